@@ -9,11 +9,14 @@ import time
 from pathlib import Path
 
 from benchmarks import record
+from benchmarks.paper_bleu import paper_bleu
+from minitfm import load, load_corpus
 
 # Each run's DATA, and the other arguments of `minitfm train`.
 RUNS = {
     "toy": ([], []),
     "multi30k": (["multi30k"], ["--minutes", "10"]),
+    "multi30k-long": (["multi30k"], ["--preset", "tiny-long", "--minutes", "80"]),
     "tatoeba": (["swe.txt"], ["--pair", "en-sv", "--minutes", "10"]),
 }
 
@@ -29,15 +32,20 @@ def measure(name: str, file: str | None, out: Path) -> dict:
     environment, began = record.environment(), time.perf_counter()
     print(minitfm("train", *data, *options, "--out", str(out)))
     seconds = time.perf_counter() - began
-    last = json.loads((out / "metrics.jsonl").read_text().splitlines()[-1])
-    return {
+    records = [json.loads(line) for line in (out / "metrics.jsonl").read_text().splitlines()]
+    result = {
         "command": " ".join(["minitfm train", *shown_data, *options]),
         "seconds": round(seconds, 1),
-        "steps": last["step"],
-        "tokens": last["tokens"],
+        "steps": records[-1]["step"],
+        "tokens": records[-1]["tokens"],
+        "curve": [[r["seconds"], r["val_bleu"]] for r in records if "val_bleu" in r],
         "test": json.loads(minitfm("evaluate", str(out), *(data or ["toy"]), "--json")),
         "environment": environment,
     }
+    if data == ["multi30k"]:
+        test = load_corpus("multi30k").test
+        result["paper_bleu"] = paper_bleu(load(out).translate(test.sources), test.targets)
+    return result
 
 
 def section(results: dict) -> str:

@@ -22,6 +22,7 @@ from minitfm.models import (
     TransformerConfig,
 )
 from minitfm.ops.noise import dropout_on
+from minitfm.training.muon import Muon
 from minitfm.training.optimizers import SGD, Adam
 
 if TYPE_CHECKING:
@@ -47,6 +48,7 @@ __all__ = [
     "InputError",
     "LanguageModel",
     "LanguageModelConfig",
+    "Muon",
     "Tensor",
     "Transformer",
     "TransformerConfig",

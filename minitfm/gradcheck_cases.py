@@ -143,7 +143,7 @@ def model_cases(rng: np.random.Generator) -> list[Case]:
     configs = {
         "Transformer, post-norm, tied": config,
         "Transformer, pre-norm, untied": replace(
-            config, norm="pre", tie_embeddings=False, layers=1
+            config, norm="pre", tie_embeddings=False, layers=1, word_dropout=0.3
         ),
     }
     return [

@@ -12,8 +12,8 @@ from minitfm.training.optimizers import Adam, Optimizer
 
 
 def can_fuse(optimizer: Optimizer) -> TypeGuard[Adam]:
-    """A subclass may have changed the rule, so only Adam itself will do."""
-    return type(optimizer) is Adam
+    """A subclass may have changed the rule, so only plain Adam itself will do."""
+    return type(optimizer) is Adam and optimizer.weight_decay == 0
 
 
 class FusedAdam:

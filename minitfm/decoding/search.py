@@ -4,8 +4,8 @@
 
 `prefixes` is [rows, time]: the tokens of each hypothesis so far. `parents[i]` is the row of the
 previous call that row i continues; in the first call it is the sentence that row i belongs to.
-Rows never outnumber those of the first call. `limits` gives each sentence's most tokens, END
-included, and its device is where the search runs.
+Sentences stay in order, each with the same number of neighbouring rows. `limits` gives each
+sentence's most tokens, END included, and its device is where the search runs.
 """
 
 from collections.abc import Callable
@@ -39,7 +39,13 @@ def length_penalty(length: Array, alpha: float) -> Array:
 
 
 def beam_search(
-    step: Step, limits: Array, beam: int = 4, alpha: float = 0.6, start: int = START, end: int = END
+    step: Step,
+    limits: Array,
+    beam: int = 4,
+    alpha: float = 0.6,
+    start: int = START,
+    end: int = END,
+    lookahead: int = 0,
 ) -> list[list[int]]:
     """Keeps the `beam` likeliest prefixes, and returns the ending with the best ln p / penalty."""
     xp, count = array_module(limits), len(limits)
@@ -54,10 +60,7 @@ def beam_search(
     while len(sentences):
         # Extend every prefix by every token, and keep the likeliest few for each sentence.
         length = prefixes.shape[1]
-        extended = log_p.reshape(-1, 1) + step(prefixes, parents)  # [sentences · beam, vocabulary]
-        log_p, chosen = top_k(extended.reshape(len(sentences), -1), beam)
-        places, tokens = chosen // extended.shape[1], chosen % extended.shape[1]
-        parents = beam * xp.arange(len(sentences))[:, None] + places  # [sentences, beam]
+        log_p, parents, tokens = best_extensions(log_p, step(prefixes, parents))
         prefixes = xp.concatenate([prefixes[parents], tokens[..., None]], axis=-1)
 
         # Those that have ended leave the beam, and challenge the best ending so far.
@@ -72,25 +75,33 @@ def beam_search(
 
         # The first ending need not be the best. But ln p only falls as a prefix grows, so a
         # sentence is done when no prefix could win even with the kindest penalty still to come.
-        hope = log_p.max(1) / length_penalty(limits[sentences], alpha)
+        # Few win from far behind, so a `lookahead` saves time by hoping only that many tokens on.
+        last = xp.minimum(limits[sentences], length + lookahead) if lookahead else limits[sentences]
+        hope = log_p.max(1) / length_penalty(last, alpha)
         going = xp.flatnonzero(hope > best[sentences])
         sentences, log_p = sentences[going], log_p[going]
         parents, prefixes = parents[going].reshape(-1), prefixes[going].reshape(-1, length + 1)
     return results
 
 
-def top_k(x: Array, k: int) -> tuple[Array, Array]:
-    """The k largest of each row, and their columns. It overwrites x.
+def best_extensions(log_p: Array, next_log_p: Array) -> tuple[Array, Array, Array]:
+    """The likeliest ways to add one token: their ln p, rows and tokens, each [sentences, beam].
 
-    For a k as small as a beam, k passes of argmax are faster than any sort.
+    `next_log_p` is [sentences · beam, vocabulary], too much to sort. So every row offers its best
+    token, the best offer is taken, and only that row is searched again. It is overwritten.
     """
-    xp = array_module(x)
-    rows, values, columns = xp.arange(len(x)), [], []
-    for _ in range(k):
-        columns.append(x.argmax(1))
-        values.append(x[rows, columns[-1]])
-        x[rows, columns[-1]] = -xp.inf
-    return xp.stack(values, 1), xp.stack(columns, 1)
+    xp, (sentences, beam) = array_module(log_p), log_p.shape
+    tokens = next_log_p.argmax(1)
+    offers = log_p.reshape(-1) + next_log_p[xp.arange(len(tokens)), tokens]
+    taken = []
+    for _ in range(beam):
+        rows = beam * xp.arange(sentences) + offers.reshape(sentences, beam).argmax(1)
+        taken.append((offers[rows], rows, tokens[rows]))
+        next_log_p[rows, tokens[rows]] = -xp.inf
+        tokens[rows] = next_log_p[rows].argmax(1)
+        offers[rows] = log_p.reshape(-1)[rows] + next_log_p[rows, tokens[rows]]
+    log_p, rows, tokens = (xp.stack(part, 1) for part in zip(*taken, strict=True))
+    return log_p, rows, tokens
 
 
 def _unwrapped(ids: list[int], end: int) -> list[int]:

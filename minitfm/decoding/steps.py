@@ -30,11 +30,16 @@ def cached_step(model: Transformer, source: Array, capacity: int, reserved: int 
     forms = fastest_forms(model)
     with using_forms(forms):
         memory, cache = model.encode(source), KVCache(capacity)
+    beam = 0  # the rows of each sentence, which share one row of memory
 
     @no_grad()
     def step(prefixes: Array, parents: Array) -> Array:
-        nonlocal memory
-        memory = Memory(memory.states[parents], memory.mask[parents])
+        nonlocal memory, beam
+        beam = beam or len(parents) // len(source)
+        if len(parents) < beam * len(memory.mask):  # some sentences are done
+            kept = parents[::beam] // beam
+            memory = Memory(memory.states[kept], memory.mask[kept])
+            cache.select_sentences(kept)
         cache.select(parents)
         with using_forms(forms):
             return next_token_log_p(model, model.decode(prefixes[:, -1:], memory, cache), reserved)

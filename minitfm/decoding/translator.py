@@ -31,6 +31,7 @@ class SearchConfig:
 
     beam: int = setting(4, "hypotheses kept by beam search; 1 is greedy", least=1, below=1000)
     alpha: float = setting(0.6, "the length penalty's exponent; more favours longer", below=10)
+    lookahead: int = setting(0, "tokens in which a prefix must overtake an ending; 0 is any")
     max_length: int = setting(256, "subwords in a sentence; training leaves longer out", least=1)
 
     def __post_init__(self) -> None:
@@ -103,7 +104,7 @@ class Translator:
             limits = to_device(limits, self.device)
             if search.beam == 1:
                 return greedy_search(step, limits, start, end)
-            return beam_search(step, limits, search.beam, search.alpha, start, end)
+            return beam_search(step, limits, search.beam, search.alpha, start, end, search.lookahead)
 
         batches = list(similar_lengths(sources, TOKENS_AT_ONCE[self.device] // search.beam))
         results: dict[int, list[int]] = {}

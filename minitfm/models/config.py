@@ -17,6 +17,7 @@ class TransformerConfig:
     layers: int = setting(6, "layers in the encoder, and as many in the decoder", least=1)
     d_ff: int = setting(2048, "the width inside the feed-forward layer", least=1)
     dropout: float = setting(0.1, "dropout on the embeddings and each sublayer's output", below=1)
+    word_dropout: float = setting(0.0, "the share of tokens hidden in training", below=1)
     norm: Literal["post", "pre"] = setting("post", "normalise after each sum, or before a sublayer")
     tie_embeddings: bool = setting(True, "one table for source, target and output, not three")
     scale_attention: bool = setting(True, "divide attention scores by √d_k")

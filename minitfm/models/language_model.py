@@ -5,7 +5,7 @@ from numpy.random import Generator
 
 from minitfm import nn, ops
 from minitfm.autograd import Tensor
-from minitfm.backend import Array, mask_for_softmax
+from minitfm.backend import Array
 from minitfm.models.parts import Layer, Parts
 from minitfm.models.stack_config import LanguageModelConfig
 
@@ -29,7 +29,7 @@ class LanguageModel(nn.Module):
     def decode(self, ids: Array, cache: nn.KVCache | None = None) -> Tensor:
         """[batch, time] → [batch, time, d_model]. With a cache, pass only the tokens it lacks."""
         ids, start = self.embedding.checked(ids), cache.length if cache else 0
-        x, mask = self.embedding(ids), mask_for_softmax(nn.causal_mask(ids, start))
+        x, mask = self.embedding(ids), nn.causal_mask(ids, start)
         x = self.dropout(self.positions(x, start) if self.positions else x)
         for layer in self.layers:
             x = layer(x, mask, cache)

@@ -41,7 +41,7 @@ class T5(Transformer):
         self.embedding = self.target_embedding = reader.embedding()
         self.output_embedding = self.embedding if config.tie_embeddings else writer.embedding()
         self.positions = reader.added_positions()
-        self.dropout = nn.Dropout(config.dropout)
+        self.dropout, self.word_dropout = nn.Dropout(config.dropout), 0.0
         self.encoder = [Layer(reader) for _ in range(config.layers)]
         depth = config.decoder_layers or config.layers
         self.decoder = [T5DecoderLayer(writer) for _ in range(depth)]

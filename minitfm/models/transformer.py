@@ -9,6 +9,7 @@ from minitfm import nn, ops
 from minitfm.autograd import Tensor
 from minitfm.backend import Array
 from minitfm.models.config import TransformerConfig
+from minitfm.ops.noise import next_noise
 from minitfm.special_tokens import PAD
 
 
@@ -70,7 +71,7 @@ class Transformer(nn.Module):
         self.target_embedding = self.embedding if config.tie_embeddings else table()
         self.output_embedding = self.embedding if config.tie_embeddings else table()
         self.positions = nn.SinusoidalPositions() if config.positions == "sinusoidal" else None
-        self.dropout = nn.Dropout(config.dropout)
+        self.dropout, self.word_dropout = nn.Dropout(config.dropout), config.word_dropout
         self.encoder = [EncoderLayer(config, rng) for _ in range(config.layers)]
         self.decoder = [DecoderLayer(config, rng) for _ in range(config.layers)]
         # Pre-norm layers never normalise their sum, so each stack does it once at the end.
@@ -78,6 +79,8 @@ class Transformer(nn.Module):
         self.decoder_norm = nn.LayerNorm(config.d_model) if config.norm == "pre" else None
 
     def embed(self, embedding: nn.Embedding, ids: Array, start: int = 0) -> Tensor:
+        if noise := next_noise(self.word_dropout):
+            ids = ops.word_dropout(ids, noise).data
         x = embedding(ids)
         return self.dropout(self.positions(x, start) if self.positions else x)
 

@@ -49,4 +49,9 @@ class CrossAttention(MultiHeadAttention):
         known = {} if cache is None else cache.fixed
         if self not in known:
             known[self] = self.key(memory), self.value(memory)
-        return self.attend(x, *known[self], mask)
+        keys, values = known[self]
+        if len(x) == len(keys):
+            return self.attend(x, keys, values, mask)
+        # A beam is several translations of one sentence: so many more queries for the same keys.
+        queries = x.reshape(len(keys), -1, x.shape[-1])
+        return self.attend(queries, keys, values, mask).reshape(*x.shape)

@@ -14,7 +14,7 @@ class KVCache:
         self.capacity = capacity  # the most tokens that a row can hold
         self.length = 0  # the tokens held so far; the model adds to this after its last layer
         self.growing: dict[Module, Array] = {}  # self-attention: [2, rows, capacity, width]
-        self.fixed: dict[Module, tuple[Tensor, Tensor]] = {}  # cross-attention: keys, values
+        self.fixed: dict[Module, tuple[Tensor, Tensor]] = {}  # cross-attention: for each sentence
 
     def extend(self, layer: Module, keys: Tensor, values: Tensor) -> tuple[Tensor, Tensor]:
         """Stores a layer's keys and values for the new tokens, and returns those of all tokens."""
@@ -31,6 +31,11 @@ class KVCache:
 
     def select(self, rows: Array) -> None:
         """Keeps these rows, in this order: the hypotheses that the search goes on with."""
+        xp = array_module(rows)
+        moved = xp.flatnonzero(rows != xp.arange(len(rows)))
         for stored in self.growing.values():
-            stored[:, : len(rows), : self.length] = stored[:, rows, : self.length]
-        self.fixed = {layer: (k[rows], v[rows]) for layer, (k, v) in self.fixed.items()}
+            stored[:, moved, : self.length] = stored[:, rows[moved], : self.length]
+
+    def select_sentences(self, kept: Array) -> None:
+        """Keeps what was read from these source sentences."""
+        self.fixed = {layer: (k[kept], v[kept]) for layer, (k, v) in self.fixed.items()}

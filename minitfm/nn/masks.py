@@ -3,7 +3,7 @@
 A mask broadcasts to the shape of the attention scores, [batch, heads, queries, keys].
 """
 
-from minitfm.backend import Array, array_module
+from minitfm.backend import Array, array_module, mask_for_softmax
 from minitfm.special_tokens import PAD
 
 
@@ -18,4 +18,4 @@ def causal_mask(ids: Array, start: int = 0) -> Array:
     This hides padding as well, because padding comes after every real token.
     """
     positions = array_module(ids).arange(start + ids.shape[1])
-    return positions[start:, None] >= positions
+    return mask_for_softmax(positions[start:, None] >= positions)

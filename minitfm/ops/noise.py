@@ -15,27 +15,31 @@ import numpy as np
 
 from minitfm.autograd import Backward, holding, op
 from minitfm.backend import Array, array_module
+from minitfm.special_tokens import END, UNKNOWN
 
 
 class Noise(NamedTuple):
     """Everything that decides one dropout mask."""
 
     rate: float
-    seed: int
+    seed: int | Array
     site: int  # 0 for the first mask drawn under this seed, 1 for the next, and so on
 
-    def multipliers(self, x: Array) -> Array:
-        """For each element of x: 0 with probability `rate`, else 1/(1 − rate). The mean is 1."""
+    def kept(self, x: Array) -> Array:
+        """For each element of x: False with probability `rate`."""
         xp = array_module(x)
         counters = xp.arange(math.ceil(x.size / 4), dtype=np.uint64) + np.uint64(self.site << 32)
         draws = splitmix64(counters, self.seed).view(np.uint16)[: x.size]  # 4 from each 64 bits
-        kept = draws >= np.uint16(self.rate * 2**16)
-        return kept.reshape(x.shape) * x.dtype.type(1 / (1 - self.rate))
+        return (draws >= np.uint16(self.rate * 2**16)).reshape(x.shape)
+
+    def multipliers(self, x: Array) -> Array:
+        """For each element of x: 0 with probability `rate`, else 1/(1 − rate). The mean is 1."""
+        return self.kept(x) * x.dtype.type(1 / (1 - self.rate))
 
 
-def splitmix64(counters: Array, seed: int) -> Array:
+def splitmix64(counters: Array, seed: int | Array) -> Array:
     """64 random bits for each counter: the SplitMix generator (Steele, Lea and Flood 2014)."""
-    bits = counters * np.uint64(0x9E3779B97F4A7C15) + np.uint64(seed)
+    bits = counters * np.uint64(0x9E3779B97F4A7C15) + array_module(counters).asarray(seed, "uint64")
     for shift, multiplier in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
         bits ^= bits >> np.uint64(shift)
         bits *= np.uint64(multiplier)
@@ -49,6 +53,16 @@ def dropout(x: Array, noise: Noise | None) -> tuple[Array, Backward]:
         return x, lambda dy: (dy,)
     multipliers = noise.multipliers(x)
     return x * multipliers, lambda dy: (dy * multipliers,)
+
+
+@op
+def word_dropout(ids: Array, noise: Noise) -> tuple[Array, Backward]:
+    """Turns some tokens into UNKNOWN (Bowman et al. 2016). Ids are whole numbers, with no slope.
+
+    A model that cannot count on any one word cannot learn its sentences by heart.
+    """
+    stays = noise.kept(ids) | (ids <= END)
+    return array_module(ids).where(stays, ids, UNKNOWN), lambda dy: ()
 
 
 _source: ContextVar[tuple[int, Iterator[int]]] = ContextVar("dropout")

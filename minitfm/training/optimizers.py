@@ -10,9 +10,11 @@ Map = Callable[..., Iterable]  # the built-in `map`, or one that spreads the cal
 
 
 class Optimizer:
-    def __init__(self, parameters: Iterable[Tensor], learning_rate: float) -> None:
+    def __init__(
+        self, parameters: Iterable[Tensor], learning_rate: float, weight_decay: float = 0.0
+    ) -> None:
         self.parameters = list(parameters)
-        self.learning_rate = learning_rate
+        self.learning_rate, self.weight_decay = learning_rate, weight_decay
         self.steps = 0
         self.state: dict[str, list[Array]] = {}  # each list has an array for every parameter
 
@@ -26,15 +28,21 @@ class Optimizer:
             parameter.grad = None
 
     def update(self, i: int) -> None:
+        parameter = self.parameters[i]
+        if self.weight_decay and parameter.ndim == 2:  # matrices forget what is not kept up
+            parameter.data *= 1 - self.learning_rate * self.weight_decay
+        parameter.data -= self.learning_rate * self.direction(i)
+
+    def direction(self, i: int) -> Array:
+        """Which way is uphill for parameter i. This is all that tells optimizers apart."""
         raise NotImplementedError
 
 
 class SGD(Optimizer):
     """Plain gradient descent: a step straight downhill."""
 
-    def update(self, i: int) -> None:
-        parameter = self.parameters[i]
-        parameter.data -= self.learning_rate * parameter.grad  # type: ignore[operator]
+    def direction(self, i: int) -> Array:
+        return self.parameters[i].grad
 
 
 class Adam(Optimizer):
@@ -50,15 +58,16 @@ class Adam(Optimizer):
         learning_rate: float = 1e-3,
         betas: tuple[float, float] = (0.9, 0.98),
         epsilon: float = 1e-9,
+        weight_decay: float = 0.0,
     ) -> None:
-        super().__init__(parameters, learning_rate)
+        super().__init__(parameters, learning_rate, weight_decay)
         self.betas, self.epsilon = betas, epsilon
         for name in ("mean", "mean_square"):
             self.state[name] = [array_module(p.data).zeros_like(p.data) for p in self.parameters]
 
-    def update(self, i: int) -> None:
-        parameter, (beta1, beta2) = self.parameters[i], self.betas
-        gradient: Array = parameter.grad
+    def direction(self, i: int) -> Array:
+        beta1, beta2 = self.betas
+        gradient: Array = self.parameters[i].grad
         mean, mean_square = self.state["mean"][i], self.state["mean_square"][i]
         mean *= beta1
         mean += (1 - beta1) * gradient
@@ -68,7 +77,7 @@ class Adam(Optimizer):
         # Both averages began at zero, so after t steps they are too small by a factor 1 − βᵗ.
         typical_size = array_module(gradient).sqrt(mean_square / (1 - beta2**self.steps))
         typical_size += self.epsilon
-        parameter.data -= self.learning_rate / (1 - beta1**self.steps) * mean / typical_size
+        return mean / (1 - beta1**self.steps) / typical_size
 
 
 def clip_grad_norm(parameters: Sequence[Tensor], limit: float) -> float:

@@ -122,7 +122,7 @@ def _refuse_changes(
 ) -> None:
     """Existing weights fix the kind of tokenizer, and every setting of the model but dropout."""
     before, after = old.flat(), new.flat()
-    fixed = [key for key in asdict(old.model) if key != "dropout"] + ["tokenizer", *also_fixed]
+    fixed = [key for key in asdict(old.model) if "dropout" not in key] + ["tokenizer", *also_fixed]
     changed = [f"{k}={before[k]}, not {after[k]}" for k in fixed if before.get(k) != after.get(k)]
     if changed:
         raise InputError(f"{whose} {'; '.join(changed)}. {cure}")

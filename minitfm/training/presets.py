@@ -24,15 +24,26 @@ SHORT_RUN: dict[str, Any] = {
     "save_every": 250,
 }
 
+# The shape of Transformer-Tiny (Wu et al. 2021), with the recipe that validated best for its time.
+TINY = DEFAULTS.changed(
+    SHORT_RUN
+    | {"d_model": 128, "heads": 4, "layers": 4, "d_ff": 256, "vocab_size": 4000, "steps": 5000}
+    | {"optimizer": "muon", "learning_rate": 5e-3, "weight_decay": 0.15, "warmup": 100}
+    | {"dropout": 0.0, "word_dropout": 0.08, "alpha": 1.5, "lookahead": 3}
+)
+
 PRESETS: dict[str, Settings] = {
     "toy": DEFAULTS.changed(
         SHORT_RUN
         | {"d_model": 64, "heads": 4, "layers": 2, "d_ff": 128, "dropout": 0, "vocab_size": 1000}
         | {"steps": 1000, "batch_tokens": 1024, "learning_rate": 4e-3, "validate_every": 200}
     ),
-    "tiny": DEFAULTS.changed(
-        SHORT_RUN
-        | {"d_model": 128, "heads": 4, "layers": 4, "d_ff": 256, "vocab_size": 4000, "steps": 5000}
+    "tiny": TINY,
+    # Some sixty passes over Multi30k, so it needs more to keep it from learning the text by heart.
+    "tiny-long": TINY.changed(
+        {"vocab_size": 6000, "steps": 7000, "batch_tokens": 4096, "learning_rate": 6e-3}
+        | {"dropout": 0.15, "word_dropout": 0.1, "weight_decay": 0.2}
+        | {"validate_every": 1000, "beam": 5}
     ),
     "small": DEFAULTS.changed(
         SHORT_RUN
@@ -110,8 +121,8 @@ def suited_to(corpus: Corpus) -> Settings:
         {
             # Distinct words grow about as the square root of a text's length (Heaps' law).
             "vocab_size": _clamp(500 * round(2 * math.sqrt(size) / 500), 500, 32_000),
-            "layers": 2 if size < 3e5 else 4 if size < 400e6 else 6,
-            "dropout": 0.3 if size < 3e5 else 0.2 if size < 1e6 else 0.1,
+            "layers": 2 if size < 3e5 else 3 if size < 10e6 else 4 if size < 400e6 else 6,
+            "dropout": 0.2 if size < 3e5 else 0.1 if size < 1e6 else preset.model.dropout,
             "batch_tokens": batch_tokens,
             "steps": steps,
             "validate_every": _clamp(steps // 1000 * 100, 200, 2000),

@@ -19,7 +19,7 @@ class Recipe:
     seed: int = setting(0, "decides the first weights, the data order and dropout", below=2**63)
     batch_tokens: int = setting(25_000, "target tokens in a step, over all workers", least=1)
     accumulate: int = setting(1, "turns in which to take a step; more needs less memory", least=1)
-    optimizer: Literal["adam", "sgd"] = setting("adam", "the update rule")
+    optimizer: Literal["adam", "muon", "sgd"] = setting("adam", "the update rule")
     learning_rate: float = setting(0.0, "the peak rate; 0 is the paper's 1/√(d_model · warmup)")
     schedule: Literal["inverse_sqrt", "linear", "constant"] = setting(
         "inverse_sqrt", "how the rate changes during the run"
@@ -28,6 +28,7 @@ class Recipe:
     adam_beta1: float = setting(0.9, "how slowly Adam forgets gradients", below=1)
     adam_beta2: float = setting(0.98, "how slowly Adam forgets squared gradients", below=1)
     adam_epsilon: float = setting(1e-9, "keeps Adam from dividing by zero", least=1e-30)
+    weight_decay: float = setting(0.0, "matrices shrink by this times the rate, each step")
     smoothing: float = setting(0.1, "label smoothing", below=1)
     clip: float = setting(0.0, "the longest gradient allowed; 0 is no limit")
     average_last: int = setting(5, "validated checkpoints to average at the end", least=1)

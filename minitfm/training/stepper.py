@@ -9,6 +9,7 @@ from minitfm.errors import InputError
 from minitfm.machine import fast_path
 from minitfm.models import Transformer
 from minitfm.training.forks import forked, forks_pay
+from minitfm.training.muon import Muon
 from minitfm.training.optimizers import SGD, Adam, Optimizer
 from minitfm.training.ranks import Team
 from minitfm.training.reporter import Reporter
@@ -23,10 +24,13 @@ Stepper = Callable[[Batch], StepResult]
 
 def make_optimizer(model: Transformer, recipe: Recipe) -> Optimizer:
     """The loop sets the learning rate before each step."""
-    if recipe.optimizer == "sgd":
-        return SGD(model.parameters(), recipe.learning_rate)
+    rate, decay = recipe.learning_rate, recipe.weight_decay
     betas = recipe.adam_beta1, recipe.adam_beta2
-    return Adam(model.parameters(), recipe.learning_rate, betas, recipe.adam_epsilon)
+    if recipe.optimizer == "sgd":
+        return SGD(model.parameters(), rate, decay)
+    if recipe.optimizer == "muon":
+        return Muon(model, rate, betas, recipe.adam_epsilon, decay)
+    return Adam(model.parameters(), rate, betas, recipe.adam_epsilon, decay)
 
 
 @contextmanager

@@ -1,0 +1,65 @@
+"""Muon (Jordan et al. 2024): Adam evens out single weights; Muon evens out whole directions.
+
+A matrix's gradient is G = U S Vᵀ, and a few of the singular values in S dwarf all the others. A
+step along G learns those few directions and hardly touches the rest. Muon steps along U Vᵀ, which
+has the same directions, all at the same strength.
+"""
+
+import math
+
+from minitfm.backend import Array, array_module
+from minitfm.nn import Module
+from minitfm.training.optimizers import Adam
+
+MOMENTUM = 0.95
+ROUNDS = 3  # of Newton-Schulz; more even out fainter directions, but do not repay their time
+ADAM_STEP_SIZE = 0.2  # the root mean square of a typical Adam direction (Liu et al. 2025)
+TABLE_BOOST = 3  # most rows of an embedding table are seldom used, so they take longer steps
+
+
+def orthogonalized(matrix: Array, rounds: int = ROUNDS) -> Array:
+    """U S Vᵀ → roughly U Vᵀ, by products alone: a singular value decomposition is far slower.
+
+    As (X Xᵀ) X = U S³ Vᵀ, each round takes every singular value s to as + bs³ + cs⁵, and leaves
+    U and V alone. That multiplies a small s by 3.4, and holds a large one between 0.7 and 1.2.
+    """
+    if len(matrix) > matrix.shape[1]:  # X Xᵀ should be the smaller square
+        return orthogonalized(matrix.T, rounds).T
+    xp, (a, b, c) = array_module(matrix), (3.4445, -4.7750, 2.0315)
+    x = matrix / (xp.linalg.norm(matrix) + 1e-20)
+    square = x @ x.T
+    bound = xp.linalg.norm(square) + 1e-20  # √Σs⁴, a closer bound on the largest s² than Σs² was
+    x, square = x / xp.sqrt(bound), square / bound  # now no s is above 1
+    for left in reversed(range(rounds)):
+        x = a * x + (b * square + c * (square @ square)) @ x
+        square = x @ x.T if left else None
+    return x
+
+
+class Muon(Adam):
+    """Muon for the matrices of linear layers, and Adam for the rest, which are not linear maps."""
+
+    def __init__(
+        self,
+        model: Module,
+        learning_rate: float = 5e-3,
+        betas: tuple[float, float] = (0.9, 0.98),
+        epsilon: float = 1e-9,
+        weight_decay: float = 0.0,
+    ) -> None:
+        super().__init__(model.parameters(), learning_rate, betas, epsilon, weight_decay)
+        self.roles = [name.rpartition(".")[2] for name, _ in model.named_parameters()]
+
+    def direction(self, i: int) -> Array:
+        gradient: Array = self.parameters[i].grad
+        if self.roles[i] == "table":
+            return TABLE_BOOST * super().direction(i)
+        if self.roles[i] != "weight" or gradient.ndim != 2:
+            return super().direction(i)
+
+        mean = self.state["mean"][i]
+        mean *= MOMENTUM
+        mean += (1 - MOMENTUM) * gradient
+        ahead = MOMENTUM * mean + (1 - MOMENTUM) * gradient  # Nesterov's look one step ahead
+        # The entries of U Vᵀ have size 1/√(longer side). Match Adam's, so one rate serves both.
+        return orthogonalized(ahead) * (ADAM_STEP_SIZE * math.sqrt(max(gradient.shape)))
