@@ -26,6 +26,7 @@ STAGES = ("doctor", "parity", "gradcheck", "speed", "multi30k", "compile")
 # Width 128 with heavy dropout, for as many epochs as fit. Not yet tuned on a GPU.
 MULTI30K = {"minutes": 1.6, "vocab_size": 8000, "batch_tokens": 4096, "dropout": 0.3}
 MULTI30K |= {"learning_rate": 3e-3, "warmup": 2000, "log_every": 200}
+MULTI30K |= {"optimizer": "adam", "weight_decay": 0, "word_dropout": 0}  # one graph for a step
 MULTI30K |= {"validate_every": 5000, "save_every": 5000}
 REHEARSAL = {"steps": 2, "vocab_size": 330, "batch_tokens": 48}
 REHEARSAL |= {"d_model": 16, "heads": 2, "layers": 1, "d_ff": 24, "beam": 1}

@@ -22,7 +22,7 @@ VOCAB_SIZE, BATCH_TOKENS, EPOCHS = 8000, 2048, 10
 def count_step(path: str) -> dict:
     import cupy_on_cpu
 
-    config = replace(PRESETS["tiny"].model, vocab_size=VOCAB_SIZE)
+    config = replace(PRESETS["tiny"].model, vocab_size=VOCAB_SIZE, dropout=0.1, word_dropout=0)
     batch = made_up_batch(2, 8, VOCAB_SIZE)
     with training_step(config, path, precision="fp32") as step:
         step(batch)
@@ -42,7 +42,9 @@ def count_shapes() -> dict:
     from minitfm.cuda.shapes import filled_out
 
     pairs = minitfm.load_corpus("multi30k").train
-    tokenizer = Tokenizer.train(pairs.sources, pairs.targets, vocab_size=VOCAB_SIZE)
+    tokenizer = Tokenizer.train(
+        pairs.sources, pairs.targets, vocab_size=VOCAB_SIZE, dropout=0.1, word_dropout=0
+    )
     examples, counts = Examples(pairs.sources, pairs.targets, tokenizer), Counter()
     shapes, rounded_shapes = set(), set()
     for epoch in range(EPOCHS):

@@ -138,7 +138,7 @@ def race(contenders: list[str], preset: str, rehearse: bool) -> Iterator[dict]:
     from minitfm.cuda.precision import choose_precision
 
     vocab_size, tokens, length = (29, 12, 3) if rehearse else SETTINGS[preset]
-    config = replace(PRESETS[preset].model, vocab_size=vocab_size, dropout=0.1)
+    config = replace(PRESETS[preset].model, vocab_size=vocab_size, dropout=0.1, word_dropout=0)
     config = replace(config, d_model=16, heads=2, layers=1, d_ff=24) if rehearse else config
     batches = made_up_batches(vocab_size, tokens, length, 1 if rehearse else BATCHES)
     best = choose_precision().name

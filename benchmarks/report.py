@@ -1,6 +1,6 @@
 """Writes what the docs must not keep by hand: python -m benchmarks.report
 
-That is docs/benchmarks.md, the README's headline figures, and the table of settings.
+That is docs/benchmarks.md with its plot, the README's headline figures, and the table of settings.
 """
 
 import importlib
@@ -8,10 +8,11 @@ import re
 from dataclasses import fields
 from pathlib import Path
 
-from benchmarks import record, training_speed
+from benchmarks import bleu_by_minutes, record, training_speed
 from minitfm.training.presets import PRESETS
+from minitfm.viz.plots import png_bytes
 
-FIRST = ["quality", "training_speed", "scale"]
+FIRST = ["quality", "bleu_by_minutes", "training_speed", "decoding_speed", "growth", "scale"]
 HEADING = """# Benchmarks
 
 Every measured figure, with its method. `python -m benchmarks.report` writes this page from
@@ -51,7 +52,7 @@ def headline_table() -> str:
 
 
 def settings_table() -> str:
-    presets = {name: PRESETS[name].flat() for name in ("toy", "tiny", "small", "base", "big")}
+    presets = {name: PRESETS[name].flat() for name in PRESETS}
     rows = [
         [f"`{field.name}`", field.metadata["meaning"]]
         + [str(values[field.name]).lower() for values in presets.values()]
@@ -80,3 +81,5 @@ def generated() -> dict[Path, str]:
 if __name__ == "__main__":
     for path, text in generated().items():
         path.write_text(text, encoding="utf-8")
+    picture = png_bytes(bleu_by_minutes.picture())
+    (record.ROOT / "docs" / bleu_by_minutes.PICTURE).write_bytes(picture)

@@ -4,10 +4,12 @@ It is set up as someone who wanted speed would: time-major, so that attention tr
 a causal flag that lets it use its fused attention; no dropout beyond the paper's; fused Adam.
 """
 
+import functools
 import math
 
 import numpy as np
 import torch
+import torch.fx.experimental._config
 from torch import nn
 from torch.nn import functional
 
@@ -52,11 +54,23 @@ class TorchTranslator(nn.Module):
         x = self.embedding(ids.T) * math.sqrt(self.embedding.embedding_dim)
         return self.dropout(x + self.positions[: len(x)])
 
-    def forward(self, source: torch.Tensor, target: torch.Tensor) -> torch.Tensor:
-        """Logits, [time, batch, vocabulary]."""
+    def compile_parts(self) -> None:
+        """Layers of one kind share their code, so this compiles far sooner than the whole would."""
+        torch.fx.experimental._config.use_duck_shape = False  # equal lengths are a coincidence
+        # layer.compile() would do nothing: PyTorch does not start a graph inside its own modules.
+        compiled = torch.compile(
+            lambda layer, *inputs, **masks: type(layer).forward(layer, *inputs, **masks),
+            dynamic=True,
+            fullgraph=True,
+        )
+        for layer in (*self.core.encoder.layers, *self.core.decoder.layers):
+            layer.forward = functools.partial(compiled, layer)
+        self.projected_loss = torch.compile(self.projected_loss, dynamic=True)
+
+    def states(self, source: torch.Tensor, target: torch.Tensor) -> torch.Tensor:
         padding, x = source == PAD, self.embed(target)
         causal = self.core.generate_square_subsequent_mask(len(x), x.device, x.dtype)
-        x = self.core(
+        return self.core(
             self.embed(source),
             x,
             tgt_mask=causal,
@@ -64,13 +78,20 @@ class TorchTranslator(nn.Module):
             src_key_padding_mask=padding,
             memory_key_padding_mask=padding,
         )
-        return functional.linear(x, self.embedding.weight)
+
+    def forward(self, source: torch.Tensor, target: torch.Tensor) -> torch.Tensor:
+        """Logits, [time, batch, vocabulary]."""
+        return functional.linear(self.states(source, target), self.embedding.weight)
 
     def loss(self, source: torch.Tensor, target: torch.Tensor, smoothing: float) -> torch.Tensor:
-        logits, wanted = self(source, target[:, :-1]), target[:, 1:].T
-        return functional.cross_entropy(
-            logits.flatten(0, 1), wanted.flatten(), ignore_index=PAD, label_smoothing=smoothing
-        )
+        x, wanted = self.states(source, target[:, :-1]), target[:, 1:].T
+        return self.projected_loss(x.flatten(0, 1), wanted.flatten(), smoothing)
+
+    def projected_loss(
+        self, x: torch.Tensor, wanted: torch.Tensor, smoothing: float
+    ) -> torch.Tensor:
+        logits = functional.linear(x, self.embedding.weight)
+        return functional.cross_entropy(logits, wanted, ignore_index=PAD, label_smoothing=smoothing)
 
 
 def in_torch_layout(arrays: dict[str, np.ndarray], config: TransformerConfig) -> dict:

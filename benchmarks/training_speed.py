@@ -9,6 +9,7 @@ from functools import partial
 
 import minitfm
 from benchmarks import record
+from benchmarks.arithmetic import peak_gigaflops, training_flops
 from benchmarks.turns import by_turns
 from minitfm.data.batching import Batch, Examples
 from minitfm.data.tokenizer import Tokenizer
@@ -19,9 +20,11 @@ from minitfm.training.settings import Settings
 from minitfm.training.stepper import make_optimizer, open_stepper
 
 COMMON = {"vocab_size": 8000, "batch_tokens": 2048, "accumulate": 1, "clip": 1.0, "dropout": 0.1}
-CONTENDERS = ("minitfm", "pytorch", "pytorch, keeping freed memory")
+COMMON |= {"optimizer": "adam", "learning_rate": 1e-4, "weight_decay": 0, "word_dropout": 0}
+EAGER, COMPILED = ("pytorch", "pytorch, keeping freed memory"), "torch.compile"
+CONTENDERS = ("minitfm", *EAGER, COMPILED)
 TURNS = {"tiny": (9, 3), "base": (5, 1)}  # timed turns, and steps in each
-WARM_UP = 2  # turns
+WARM_UP = 1  # turns
 
 
 @contextmanager
@@ -32,30 +35,45 @@ def ours(settings: Settings) -> Iterator[Callable[[Batch], float]]:
 
 
 @contextmanager
-def pytorch(settings: Settings) -> Iterator[Callable[[Batch], float]]:
+def pytorch(settings: Settings, compiled: bool) -> Iterator[Callable[[Batch], float]]:
     import torch
 
     from benchmarks.torch_translator import TorchTranslator, make_adam, train_step
 
     torch.set_num_threads(usable_cores())
     model, recipe = TorchTranslator(settings.model), settings.training
+    if compiled:
+        model.compile_parts()
     optimizer = make_adam(model, recipe.learning_rate)
     yield lambda batch: train_step(model, optimizer, batch, recipe.smoothing, recipe.clip).item()
+
+
+def graphs_compiled() -> int:
+    from torch._dynamo.utils import counters
+
+    return counters["stats"]["unique_graphs"]
+
+
+def peak_turns(count: int) -> Iterator[float]:
+    return (peak_gigaflops() for _ in range(count))
 
 
 def timed_turns(contender: str, preset: str, turns: list[list[Batch]]) -> Iterator:
     """Yields the tokens a second of each turn, and then the memory that the process took."""
     if contender != "minitfm":
         import torch  # noqa: F401
-    if contender == "pytorch, keeping freed memory":
+    if contender in (EAGER[1], COMPILED):
         reuse_freed_memory()
     imported = record.peak_megabytes()
-    settings = PRESETS[preset].changed(COMMON | {"learning_rate": 1e-4})
-    with (ours if contender == "minitfm" else pytorch)(settings) as take_step:
+    settings, compiled = PRESETS[preset].changed(COMMON), contender == COMPILED
+    with ours(settings) if contender == "minitfm" else pytorch(settings, compiled) as take_step:
         for batches in turns:
-            began = time.perf_counter()
-            for batch in batches:
-                take_step(batch)
+            while True:
+                graphs, began = compiled and graphs_compiled(), time.perf_counter()
+                for batch in batches:
+                    take_step(batch)
+                if not compiled or graphs == graphs_compiled():  # else it compiled: time it again
+                    break
             yield round(sum(batch.tokens for batch in batches) / (time.perf_counter() - began), 1)
     yield {"peak": round(record.peak_megabytes()), "after_import": round(imported)}
 
@@ -64,8 +82,14 @@ def race(preset: str, batches: Iterator[Batch]) -> dict:
     """Every contender gets the same batches."""
     rounds, steps = TURNS[preset]
     turns = [[next(batches) for _ in range(steps)] for _ in range(WARM_UP + rounds)]
-    found = by_turns({name: partial(timed_turns, name, preset, turns) for name in CONTENDERS})
-    return {
+    contenders = {name: partial(timed_turns, name, preset, turns) for name in CONTENDERS}
+    found = by_turns({"peak": partial(peak_turns, len(turns) + 1)} | contenders)
+    config, peaks = PRESETS[preset].changed(COMMON).model, found.pop("peak")[WARM_UP:-1]
+    flops_a_token = [
+        round(sum(training_flops(config, b) for b in turn) / sum(b.tokens for b in turn))
+        for turn in turns[WARM_UP:]
+    ]
+    return {"peak_gigaflops": peaks, "flops_a_token": flops_a_token} | {
         name: {"tokens_a_second": speeds[WARM_UP:], "megabytes": megabytes}
         for name, (*speeds, megabytes) in found.items()
     }
@@ -82,47 +106,65 @@ def main() -> None:
     print(section(results))
 
 
-def against_best(runs: dict) -> tuple[list[list[float]], list[int]]:
-    """Our speeds and peak, each beside PyTorch's best: its faster set-up, and its leaner one."""
-    our_speeds, *speeds = (run["tokens_a_second"] for run in runs.values())
-    our_peak, *peaks = (run["megabytes"]["peak"] for run in runs.values())
-    return [our_speeds, max(speeds, key=statistics.median)], [our_peak, min(peaks)]
+def speeds(runs: dict, *names: str) -> list[float]:
+    """Those of whichever of these contenders is fastest."""
+    return max((runs[name]["tokens_a_second"] for name in names), key=statistics.median)
+
+
+def speed_ratios(runs: dict, *rivals: str) -> list[float]:
+    """One for each turn."""
+    return list(map(operator.truediv, speeds(runs, "minitfm"), speeds(runs, *rivals)))
+
+
+def megabytes(runs: dict, *names: str) -> int:
+    return min(runs[name]["megabytes"]["peak"] for name in names)
 
 
 def ratios(runs: dict) -> tuple[float, float]:
-    """Speed and memory, as multiples of PyTorch's."""
-    speeds, peaks = against_best(runs)
-    return statistics.median(map(operator.truediv, *speeds)), peaks[0] / peaks[1]
+    """Speed and memory, as multiples of those of PyTorch's fastest set-up and of its leanest."""
+    speed = statistics.median(speed_ratios(runs, *EAGER, COMPILED))
+    return speed, megabytes(runs, "minitfm") / megabytes(runs, *EAGER, COMPILED)
 
 
-def row(preset: str, runs: dict) -> list[str]:
-    (speeds, peaks), (speed, memory) = against_best(runs), ratios(runs)
-    turns = list(map(operator.truediv, *speeds))
-    return [
-        f"`{preset}`",
-        *(f"{statistics.median(side):,.0f}" for side in speeds),
-        f"**{speed:.2f}×** ({min(turns):.2f} to {max(turns):.2f})",
-        *(f"{peak:,}" for peak in peaks),
-        f"**{memory:.2f}×**",
-    ]
+def rows(preset: str, runs: dict) -> Iterator[list[str]]:
+    for label, names in {"minitfm": ["minitfm"], "eager": EAGER, "compiled": [COMPILED]}.items():
+        turns, found = speed_ratios(runs, *names), speeds(runs, *names)
+        ratio = f"**{statistics.median(turns):.2f}×** ({min(turns):.2f} to {max(turns):.2f})"
+        each = zip(found, runs["flops_a_token"], runs["peak_gigaflops"], strict=True)
+        share = statistics.median(speed * flops / 1e9 / peak for speed, flops, peak in each)
+        yield [
+            f"`{preset}`",
+            label if label == "minitfm" else f"PyTorch, {label}",
+            f"{statistics.median(found):,.0f}",
+            "" if label == "minitfm" else ratio,
+            f"{share:.0%}",
+            f"{megabytes(runs, *names):,}",
+        ]
 
 
 def section(results: dict) -> str:
-    rows = [row(preset, runs) for preset, runs in results["presets"].items()]
-    imports = results["presets"]["tiny"]["pytorch"]["megabytes"]["after_import"]
-    header = ["preset", "minitfm, tokens/s", "PyTorch, tokens/s", "speed"]
-    header += ["minitfm, MB", "PyTorch, MB", "memory"]
+    presets = results["presets"]
+    header = ["preset", "", "tokens/s", "minitfm's speed against it", "share of the peak", "MB"]
+    table = record.table(header, [row for item in presets.items() for row in rows(*item)])
+    imports = presets["tiny"]["pytorch"]["megabytes"]["after_import"]
+    peak = statistics.median(rate for runs in presets.values() for rate in runs["peak_gigaflops"])
     return f"""## Training speed and memory against PyTorch
 
 `python -m benchmarks.training_speed` counts real target tokens a second over whole steps: forward,
-backward, clipping and Adam, in float32. Both sides get the same length-sorted Multi30k batches
-(vocabulary 8,000, about 2,048 target tokens), the same dropout sites and all cores. The rival is
-eager `nn.Transformer` with fused attention and fused Adam. It runs with and without the allocator
-setting that minitfm uses, and its better figure counts. The processes take short turns after a
-warm-up; the speed is the median over turns, with the range of the ratio. Memory is the peak
-resident size of the process; {imports} MB of PyTorch's is there as soon as it is imported.
+backward, clipping and Adam, in float32. All get the same length-sorted Multi30k batches (vocabulary
+8,000, about 2,048 target tokens), dropout of 0.1 at the same sites, and all cores. The processes
+take short turns after a warm-up; a figure is the median over turns, with the range of the ratio.
 
-{record.table(header, rows)}
+{table}
+
+The rival is `nn.Transformer` with fused attention and fused Adam. Eager, it runs with and without
+the allocator setting that minitfm uses, and its better figure counts. Compiled, it has that
+setting, and `torch.compile` with dynamic shapes on each layer and on the output projection with the
+loss. The time that compiling takes is not counted.
+
+The peak is the rate of 1,024 × 1,024 products on all cores, measured in the same turns: {peak:.0f}
+GFLOPS. The share counts the model's matrix products on real tokens. Memory is the peak resident
+size of the process; {imports} MB of PyTorch's is there as soon as it is imported.
 
 Measured on {record.describe(results["environment"])}.
 The ratio depends on the processor, because NumPy multiplies with OpenBLAS and PyTorch with MKL.

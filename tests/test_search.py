@@ -10,6 +10,7 @@ from numpy.testing import assert_allclose
 from minitfm import Transformer, TransformerConfig, nn, ops
 from minitfm.data.batching import pad
 from minitfm.decoding import beam_search, cached_step, greedy_search, uncached_step
+from minitfm.decoding.search import best_extensions
 from minitfm.gradcheck_cases import perturbed
 from minitfm.special_tokens import END, START
 
@@ -84,8 +85,23 @@ def test_a_beam_of_one_equals_greedy(seed, alpha):
     assert beam_search(step_from(log_p, 3), LIMITS, beam=1, alpha=alpha) == greedy
 
 
-@pytest.mark.parametrize(("alpha", "winner"), [(0.6, [5] * 9), (0, [4])])
-def test_search_does_not_stop_at_the_first_ending(alpha, winner):
+@given(seeds, st.integers(1, 6))
+def test_the_best_extensions_are_those_that_sorting_finds(seed, beam):
+    rng = np.random.default_rng(seed)
+    log_p, next_log_p = rng.standard_normal((3, beam)), rng.standard_normal((3 * beam, 4))
+    every = (log_p.reshape(-1, 1) + next_log_p).reshape(3, -1)
+    order = np.argsort(-every)[:, :beam]
+    found, rows, tokens = best_extensions(log_p, next_log_p)
+    assert (found == np.take_along_axis(every, order, 1)).all()
+    assert (rows == order // 4 + beam * np.arange(3)[:, None]).all() and (tokens == order % 4).all()
+
+
+# B draws level with A at 5 tokens, since (10/7)^0.6 > 1.2 > (9/7)^0.6. A ends at 2.
+@pytest.mark.parametrize(
+    ("alpha", "lookahead", "winner"),
+    [(0.6, 0, [5] * 9), (0, 0, [4]), (0.6, 3, [5] * 9), (0.6, 2, [4])],
+)
+def test_search_does_not_stop_at_the_first_ending(alpha, lookahead, winner):
     def log_p(sentence, prefix):  # A is 4, END at −1.0; B is nine 5s, END at −1.2
         row = np.full(6, -np.inf)
         if prefix == (START,):
@@ -94,7 +110,8 @@ def test_search_does_not_stop_at_the_first_ending(alpha, winner):
             row[END if prefix[1] == 4 or len(prefix) == 10 else 5] = 0
         return row
 
-    assert beam_search(step_from(log_p, 1), np.array([20]), beam=2, alpha=alpha) == [winner]
+    found = beam_search(step_from(log_p, 1), np.array([20]), 2, alpha, lookahead=lookahead)
+    assert found == [winner]
 
 
 @pytest.mark.parametrize("norm", ["post", "pre"])

@@ -9,6 +9,7 @@ PAPER = {"layers": 6, "norm": "post", "tie_embeddings": True, "vocab_size": 37_0
 PAPER |= {"optimizer": "adam", "adam_beta1": 0.9, "adam_beta2": 0.98, "adam_epsilon": 1e-9}
 PAPER |= {"schedule": "inverse_sqrt", "warmup": 4000, "learning_rate": 0, "batch_tokens": 25_000}
 PAPER |= {"smoothing": 0.1, "beam": 4, "alpha": 0.6, "clip": 0}
+PAPER |= {"weight_decay": 0, "word_dropout": 0, "lookahead": 0}
 
 
 @pytest.mark.parametrize(

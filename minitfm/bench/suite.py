@@ -31,7 +31,7 @@ class Sizes:
 
 
 def _preset(name: str) -> TransformerConfig:
-    return replace(PRESETS[name].model, vocab_size=4000, dropout=0.1)
+    return replace(PRESETS[name].model, vocab_size=4000, dropout=0.1, word_dropout=0)
 
 
 FULL = Sizes(

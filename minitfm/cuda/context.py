@@ -74,24 +74,12 @@ class Context:
         )
 
 
-class DeviceSeed(int):
-    """A dropout seed that has been uploaded. To an array op it is still a plain number."""
-
-    on_device: Array
-
-    def __new__(cls, seed: int, on_device: Array) -> "DeviceSeed":
-        self = super().__new__(cls, seed)
-        self.on_device = on_device
-        return self
-
-
 def dropout_arguments(noise: Noise | None) -> tuple[Array | None, int, int, float]:
     """Noise as common.cuh's Dropout takes it: seed, site, threshold, scale."""
     if noise is None:
         return None, 0, 0, 1.0
     rate, seed, site = noise
-    on_device = seed.on_device if isinstance(seed, DeviceSeed) else cupy.asarray(seed, np.uint64)
-    return on_device, site, int(rate * 2**16), 1 / (1 - rate)
+    return cupy.asarray(seed, np.uint64), site, int(rate * 2**16), 1 / (1 - rate)
 
 
 def dense(x: Array | None) -> Array | None:

@@ -10,7 +10,7 @@ from typing import Any
 from minitfm import ops
 from minitfm.autograd import Method, Op, Tensor, op
 from minitfm.backend import Array
-from minitfm.cuda.context import Context, dropout_arguments
+from minitfm.cuda.context import Context
 from minitfm.cuda.ops import attention, loss, norm, projection
 from minitfm.cuda.ops.pointwise import GELU, GELU_TANH, IDENTITY, RELU, SILU, add_to_each, pointwise
 from minitfm.ops import basic
@@ -18,7 +18,6 @@ from minitfm.ops.noise import Noise
 from minitfm.ops.norm import EPSILON
 
 array_add = op(basic.add.on_arrays)  # the same op again, which the table will not replace
-array_word_dropout = op(ops.word_dropout.on_arrays)
 
 
 class BiasToCome(Tensor):
@@ -63,10 +62,6 @@ def kernel_forms(gpu: Context) -> dict[Op, Method]:
     def dropout(x: Tensor, noise: Noise | None) -> Tensor:
         return x if noise is None else pointwise(*apart(x), IDENTITY, noise, gpu)
 
-    def word_dropout(ids: Array, noise: Noise) -> Tensor:
-        """The array op, reading its seed from the device, so that each replay hides other words."""
-        return array_word_dropout(ids, noise._replace(seed=dropout_arguments(noise)[0]))
-
     def layer_norm(x: Tensor, gain: Tensor, bias: Tensor, epsilon: float = EPSILON) -> Tensor:
         return norm.add_norm(x, None, None, gain, bias, None, epsilon, gpu)
 
@@ -110,7 +105,6 @@ def kernel_forms(gpu: Context) -> dict[Op, Method]:
         ops.gelu_tanh: activation(GELU_TANH),
         ops.silu: activation(SILU),
         ops.dropout: dropout,
-        ops.word_dropout: word_dropout,
         ops.layer_norm: layer_norm,
         ops.add_norm: add_norm,
         ops.attention: attend,

@@ -9,7 +9,7 @@ import numpy as np
 
 from minitfm.autograd import Tensor, backpropagate, no_grad, using_forms
 from minitfm.backend import Array
-from minitfm.cuda.context import AlreadyAdded, Context, DeviceSeed
+from minitfm.cuda.context import AlreadyAdded, Context
 from minitfm.cuda.forms import kernel_forms
 from minitfm.cuda.graphs import Recorder
 from minitfm.cuda.inputs import Controls, Inputs
@@ -106,7 +106,7 @@ class FastStep:
         def work(inputs: Inputs, arrays: Any) -> None:
             if whole_step:
                 self.weights.round()
-            self._add_gradient(arrays, DeviceSeed(controls.seed, inputs.seed), inputs.share)
+            self._add_gradient(arrays, inputs.seed, inputs.share)
             if whole_step and self.adam:
                 self.adam.launch(inputs)
 
@@ -142,7 +142,7 @@ class FastStep:
         inputs.upload(controls, shard)
         return inputs
 
-    def _add_gradient(self, arrays: Any, seed: int, share: Array) -> None:
+    def _add_gradient(self, arrays: Any, seed: Array, share: Array) -> None:
         with using_forms(self.forms), dropout_on(seed):
             loss = self.model.loss(*arrays, smoothing=self.recipe.smoothing)
         self.weights.loss += loss.data * share

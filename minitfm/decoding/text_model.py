@@ -3,34 +3,24 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from minitfm import ops
-from minitfm.autograd import Tensor, no_grad, using_forms
+from minitfm.autograd import no_grad
 from minitfm.data.text_tokenizer import TextTokenizer
+from minitfm.decoding.movable import Movable
 from minitfm.errors import InputError
-from minitfm.machine import choose_device
-from minitfm.ops import composed_variants
 
 if TYPE_CHECKING:
     from minitfm.viz.attention_maps import AttentionMap
 
 
 @dataclass
-class TextModel:
+class TextModel(Movable):
     model: Any
     tokenizer: TextTokenizer
     folder: Path | None = None
-
-    @property
-    def device(self) -> str:
-        return self.model.embedding.table.device
-
-    def to(self, device: str) -> Self:
-        self.model.to(choose_device(device))
-        return self
 
     def _map(self, kind: str, ids: list[int], run: Callable[[Any], Any]) -> "AttentionMap":
         from minitfm.viz.attention_maps import AttentionMap
@@ -65,14 +55,9 @@ def fitting(ids: Sequence[int], context: int, what: str) -> list[int]:
 
 
 def recorded_attention(run: Callable[..., Any], *arguments: Any) -> list[np.ndarray]:
-    """The weights of each attention in run(*arguments), in order, biased ones included."""
+    """The weights of each attention in run(*arguments), in order."""
     from minitfm.viz.attention_maps import recording_attention
 
-    def biased_attention(q: Tensor, k: Tensor, v: Tensor, *others: Any) -> Tensor:
-        recorded.append(composed_variants.biased_attention_weights(q, k, *others).numpy())
-        return composed_variants.biased_attention(q, k, v, *others)
-
-    forms = using_forms({ops.biased_attention: biased_attention})
-    with no_grad(), forms, recording_attention() as recorded:
+    with no_grad(), recording_attention() as recorded:
         run(*arguments)
     return recorded

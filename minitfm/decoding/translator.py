@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
@@ -12,11 +12,11 @@ from minitfm.backend import to_device
 from minitfm.data.batching import pad
 from minitfm.data.tokenizer import Tokenizer
 from minitfm.decoding.long_lines import divide
+from minitfm.decoding.movable import Movable
 from minitfm.decoding.scoring import Scores, score
 from minitfm.decoding.search import beam_search, greedy_search
 from minitfm.decoding.steps import cached_step
 from minitfm.errors import InputError
-from minitfm.machine import choose_device
 from minitfm.models import Transformer
 from minitfm.validation import check_fields, setting
 from minitfm.workers import workers_for
@@ -39,7 +39,7 @@ class SearchConfig:
 
 
 @dataclass
-class Translator:
+class Translator(Movable):
     """What `minitfm.load` and `minitfm.train` return for a translator."""
 
     model: Transformer
@@ -48,14 +48,6 @@ class Translator:
     languages: tuple[str, str] = ("source", "target")
     corpus_fingerprint: str = ""  # tells its own training corpus from any other
     folder: Path | None = None
-
-    @property
-    def device(self) -> str:
-        return self.model.embedding.table.device
-
-    def to(self, device: str) -> Self:
-        self.model.to(choose_device(device))
-        return self
 
     def translate(
         self, lines: Sequence[str], beam: int | None = None, alpha: float | None = None
@@ -104,7 +96,9 @@ class Translator:
             limits = to_device(limits, self.device)
             if search.beam == 1:
                 return greedy_search(step, limits, start, end)
-            return beam_search(step, limits, search.beam, search.alpha, start, end, search.lookahead)
+            return beam_search(
+                step, limits, search.beam, search.alpha, start, end, search.lookahead
+            )
 
         batches = list(similar_lengths(sources, TOKENS_AT_ONCE[self.device] // search.beam))
         results: dict[int, list[int]] = {}

@@ -9,7 +9,7 @@ from minitfm import nn, ops
 from minitfm.autograd import Tensor
 from minitfm.backend import Array
 from minitfm.models.config import TransformerConfig
-from minitfm.ops.noise import next_noise
+from minitfm.ops.noise import next_noise, word_dropout
 from minitfm.special_tokens import PAD
 
 
@@ -79,9 +79,7 @@ class Transformer(nn.Module):
         self.decoder_norm = nn.LayerNorm(config.d_model) if config.norm == "pre" else None
 
     def embed(self, embedding: nn.Embedding, ids: Array, start: int = 0) -> Tensor:
-        if noise := next_noise(self.word_dropout):
-            ids = ops.word_dropout(ids, noise).data
-        x = embedding(ids)
+        x = embedding(word_dropout(ids, next_noise(self.word_dropout)))
         return self.dropout(self.positions(x, start) if self.positions else x)
 
     def encode(self, source: Array) -> Memory:

@@ -8,7 +8,7 @@ from minitfm.ops.attention_variants import biased_attention, repeat_heads, rotat
 from minitfm.ops.basic import concatenate, exp, log
 from minitfm.ops.dot_product_attention import attention
 from minitfm.ops.loss import cross_entropy, projected_cross_entropy
-from minitfm.ops.noise import dropout, word_dropout
+from minitfm.ops.noise import dropout
 from minitfm.ops.norm import add_norm, layer_norm
 from minitfm.ops.operators import attach_to_tensor
 from minitfm.ops.projection import embedding, linear
@@ -39,7 +39,6 @@ __all__ = [
     "silu",
     "softmax",
     "tanh",
-    "word_dropout",
 ]
 
 attach_to_tensor()

@@ -22,7 +22,7 @@ class Noise(NamedTuple):
     """Everything that decides one dropout mask."""
 
     rate: float
-    seed: int | Array
+    seed: int | Array  # a GPU keeps it in its own memory
     site: int  # 0 for the first mask drawn under this seed, 1 for the next, and so on
 
     def kept(self, x: Array) -> Array:
@@ -55,20 +55,20 @@ def dropout(x: Array, noise: Noise | None) -> tuple[Array, Backward]:
     return x * multipliers, lambda dy: (dy * multipliers,)
 
 
-@op
-def word_dropout(ids: Array, noise: Noise) -> tuple[Array, Backward]:
-    """Turns some tokens into UNKNOWN (Bowman et al. 2016). Ids are whole numbers, with no slope.
+def word_dropout(ids: Array, noise: Noise | None) -> Array:
+    """Turns some words into UNKNOWN (Bowman et al. 2016). Ids have no slope, so it needs no op.
 
-    A model that cannot count on any one word cannot learn its sentences by heart.
+    A model that cannot count on any one word finds it harder to learn sentences by heart.
     """
-    stays = noise.kept(ids) | (ids <= END)
-    return array_module(ids).where(stays, ids, UNKNOWN), lambda dy: ()
+    if noise is None:
+        return ids
+    return array_module(ids).where(noise.kept(ids) | (ids <= END), ids, UNKNOWN)
 
 
-_source: ContextVar[tuple[int, Iterator[int]]] = ContextVar("dropout")
+_source: ContextVar[tuple[int | Array, Iterator[int]]] = ContextVar("dropout")
 
 
-def dropout_on(seed: int) -> AbstractContextManager[None]:
+def dropout_on(seed: int | Array) -> AbstractContextManager[None]:
     """Dropout layers act only inside this block. The same seed gives the same masks again."""
     return holding(_source, (seed, itertools.count()))
 

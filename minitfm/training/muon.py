@@ -12,7 +12,8 @@ from minitfm.nn import Module
 from minitfm.training.optimizers import Adam
 
 MOMENTUM = 0.95
-ROUNDS = 3  # of Newton-Schulz; more even out fainter directions, but do not repay their time
+COEFFICIENTS = 3.4445, -4.7750, 2.0315  # of the Newton-Schulz iteration, chosen to rise steeply
+ROUNDS = 3  # more even out fainter directions, but do not repay their time
 ADAM_STEP_SIZE = 0.2  # the root mean square of a typical Adam direction (Liu et al. 2025)
 TABLE_BOOST = 3  # most rows of an embedding table are seldom used, so they take longer steps
 
@@ -25,14 +26,14 @@ def orthogonalized(matrix: Array, rounds: int = ROUNDS) -> Array:
     """
     if len(matrix) > matrix.shape[1]:  # X Xᵀ should be the smaller square
         return orthogonalized(matrix.T, rounds).T
-    xp, (a, b, c) = array_module(matrix), (3.4445, -4.7750, 2.0315)
+    xp, (a, b, c) = array_module(matrix), COEFFICIENTS
     x = matrix / (xp.linalg.norm(matrix) + 1e-20)
     square = x @ x.T
     bound = xp.linalg.norm(square) + 1e-20  # √Σs⁴, a closer bound on the largest s² than Σs² was
     x, square = x / xp.sqrt(bound), square / bound  # now no s is above 1
-    for left in reversed(range(rounds)):
+    for done in range(rounds):
+        square = x @ x.T if done else square
         x = a * x + (b * square + c * (square @ square)) @ x
-        square = x @ x.T if left else None
     return x
 
 
@@ -47,6 +48,8 @@ class Muon(Adam):
         epsilon: float = 1e-9,
         weight_decay: float = 0.0,
     ) -> None:
+        if not isinstance(model, Module):
+            raise TypeError("Muon tells parameters apart by their names: write Muon(model)")
         super().__init__(model.parameters(), learning_rate, betas, epsilon, weight_decay)
         self.roles = [name.rpartition(".")[2] for name, _ in model.named_parameters()]
 

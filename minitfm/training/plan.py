@@ -120,7 +120,7 @@ def plan_resumption(
 def _refuse_changes(
     old: Sections, new: Sections, also_fixed: tuple[str, ...], whose: str, cure: str
 ) -> None:
-    """Existing weights fix the kind of tokenizer, and every setting of the model but dropout."""
+    """Existing weights fix the kind of tokenizer, and every model setting but the dropouts."""
     before, after = old.flat(), new.flat()
     fixed = [key for key in asdict(old.model) if "dropout" not in key] + ["tokenizer", *also_fixed]
     changed = [f"{k}={before[k]}, not {after[k]}" for k in fixed if before.get(k) != after.get(k)]

@@ -39,7 +39,7 @@ PRESETS: dict[str, Settings] = {
         | {"steps": 1000, "batch_tokens": 1024, "learning_rate": 4e-3, "validate_every": 200}
     ),
     "tiny": TINY,
-    # Some sixty passes over Multi30k, so it needs more to keep it from learning the text by heart.
+    # Dozens of passes over Multi30k, so it needs more to keep it from learning the text by heart.
     "tiny-long": TINY.changed(
         {"vocab_size": 6000, "steps": 7000, "batch_tokens": 4096, "learning_rate": 6e-3}
         | {"dropout": 0.15, "word_dropout": 0.1, "weight_decay": 0.2}
@@ -122,7 +122,7 @@ def suited_to(corpus: Corpus) -> Settings:
             # Distinct words grow about as the square root of a text's length (Heaps' law).
             "vocab_size": _clamp(500 * round(2 * math.sqrt(size) / 500), 500, 32_000),
             "layers": 2 if size < 3e5 else 3 if size < 10e6 else 4 if size < 400e6 else 6,
-            "dropout": 0.2 if size < 3e5 else 0.1 if size < 1e6 else preset.model.dropout,
+            "dropout": 0.2 if size < 3e5 else 0.1 if size < 3e6 else preset.model.dropout,
             "batch_tokens": batch_tokens,
             "steps": steps,
             "validate_every": _clamp(steps // 1000 * 100, 200, 2000),

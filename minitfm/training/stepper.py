@@ -33,6 +33,11 @@ def make_optimizer(model: Transformer, recipe: Recipe) -> Optimizer:
     return Adam(model.parameters(), rate, betas, recipe.adam_epsilon, decay)
 
 
+def thread_count(recipe: Recipe, cores: int, ranks: int) -> int:
+    shards = recipe.batch_tokens // (recipe.accumulate * ranks * SMALLEST_SHARD)
+    return recipe.threads or max(1, min(cores, MOST_THREADS, shards))
+
+
 @contextmanager
 def open_stepper(
     model: Transformer,
@@ -44,8 +49,7 @@ def open_stepper(
     """Yields a function that takes one training step on a batch."""
     reporter = reporter or Reporter()
     cores = recipe.threads or team.cores()
-    shards = recipe.batch_tokens // (recipe.accumulate * team.size * SMALLEST_SHARD)
-    threads = recipe.threads or max(1, min(cores, MOST_THREADS, shards))
+    threads = thread_count(recipe, cores, team.size)
     on_cpu = optimizer.parameters[0].device == "cpu"
     with cpu_workers(threads, cores) if on_cpu else nullcontext(ONE_WORKER) as workers:
         array_step = functools.partial(

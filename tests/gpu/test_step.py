@@ -49,6 +49,8 @@ def test_ten_steps_follow_the_cpu_in_fewer_bits(precision, rtol):
         {"dropout": 0, "positions": "none", "clip": 0, "smoothing": 0},
         {"accumulate": 3, "dropout": 0},
         {"optimizer": "sgd"},
+        {"weight_decay": 0.5},
+        {"word_dropout": 0.3, "optimizer": "muon", "weight_decay": 0.5},
     ],
     ids=lambda changes: "-".join(changes),
 )
