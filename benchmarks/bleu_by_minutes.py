@@ -74,7 +74,7 @@ def picture() -> plots.Picture:
     for (name, run), colour in zip(runs.items(), plots.COLOURS, strict=False):
         seconds, bleus = zip(*run["curve"], strict=True)
         axes.plot([s / 60 for s in seconds], bleus, "o-", label=name, color=colour, markersize=4)
-    ticks = [2, 5, 10, 20, 40, 80]
+    ticks = [2, 5, 10, 20, 50]
     axes.set_xscale("log")
     axes.set_xticks(ticks, map(str, ticks))
     axes.minorticks_off()

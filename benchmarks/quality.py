@@ -9,6 +9,7 @@ import time
 from pathlib import Path
 
 from benchmarks import record
+from benchmarks.arithmetic import peak_gigaflops
 from benchmarks.paper_bleu import paper_bleu
 from minitfm import load, load_corpus
 
@@ -16,7 +17,7 @@ from minitfm import load, load_corpus
 RUNS = {
     "toy": ([], []),
     "multi30k": (["multi30k"], ["--minutes", "10"]),
-    "multi30k-long": (["multi30k"], ["--preset", "tiny-long", "--minutes", "80"]),
+    "multi30k-long": (["multi30k"], ["--preset", "tiny-long", "--minutes", "50"]),
     "tatoeba": (["swe.txt"], ["--pair", "en-sv", "--minutes", "10"]),
 }
 
@@ -29,7 +30,8 @@ def minitfm(*arguments: str) -> str:
 def measure(name: str, file: str | None, out: Path) -> dict:
     shown_data, options = RUNS[name]
     data = [file] if file else shown_data
-    environment, began = record.environment(), time.perf_counter()
+    environment, peak = record.environment(), peak_gigaflops()
+    began = time.perf_counter()
     print(minitfm("train", *data, *options, "--out", str(out)))
     seconds = time.perf_counter() - began
     records = [json.loads(line) for line in (out / "metrics.jsonl").read_text().splitlines()]
@@ -40,6 +42,7 @@ def measure(name: str, file: str | None, out: Path) -> dict:
         "tokens": records[-1]["tokens"],
         "curve": [[r["seconds"], r["val_bleu"]] for r in records if "val_bleu" in r],
         "test": json.loads(minitfm("evaluate", str(out), *(data or ["toy"]), "--json")),
+        "gigaflops": [peak, peak_gigaflops()],
         "environment": environment,
     }
     if data == ["multi30k"]:

@@ -58,9 +58,8 @@ class TorchMuon:
 
     def __init__(self, model: TorchTranslator, recipe: Recipe) -> None:
         self.model, self.decay, self.learning_rate = model, recipe.weight_decay, 0.0
-        table = {"params": [model.embedding.weight], "boost": muon.TABLE_BOOST}
-        table["weight_decay"] = self.decay / muon.TABLE_BOOST
-        vectors = {"params": [p for p in model.parameters() if p.ndim == 1], "boost": 1}
+        table = {"params": [model.embedding.weight], "weight_decay": self.decay}
+        vectors = {"params": [p for p in model.parameters() if p.ndim == 1]}
         betas = recipe.adam_beta1, recipe.adam_beta2
         self.adam = torch.optim.AdamW(
             [table, vectors], 0, betas, recipe.adam_epsilon, 0, fused=True
@@ -85,7 +84,7 @@ class TorchMuon:
     def step(self) -> None:
         rate = self.learning_rate
         for group in self.adam.param_groups:
-            group["lr"] = rate * group["boost"]
+            group["lr"] = rate
         self.adam.step()
         for shape, pairs in self.matrices().items():
             weights, gradients = zip(*pairs, strict=True)

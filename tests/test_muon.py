@@ -63,8 +63,7 @@ def test_matrices_follow_muon_and_the_rest_follow_adam():
         adam.step()
     for name, by_adam in twin.state_dict().items():
         if not name.endswith(".weight"):
-            boost = 3 if name == "embedding.table" else 1
-            wanted[name] = start[name] + boost * (by_adam - start[name])
+            wanted[name] = by_adam
         assert_allclose(model.state_dict()[name], wanted[name], atol=1e-9, err_msg=name)
 
 

@@ -15,7 +15,6 @@ MOMENTUM = 0.95
 COEFFICIENTS = 3.4445, -4.7750, 2.0315  # of the Newton-Schulz iteration, chosen to rise steeply
 ROUNDS = 3  # more even out fainter directions, but do not repay their time
 ADAM_STEP_SIZE = 0.2  # the root mean square of a typical Adam direction (Liu et al. 2025)
-TABLE_BOOST = 3  # most rows of an embedding table are seldom used, so they take longer steps
 
 
 def orthogonalized(matrix: Array, rounds: int = ROUNDS) -> Array:
@@ -38,7 +37,7 @@ def orthogonalized(matrix: Array, rounds: int = ROUNDS) -> Array:
 
 
 class Muon(Adam):
-    """Muon for the matrices of linear layers, and Adam for the rest, which are not linear maps."""
+    """Muon for the matrices of linear layers, and Adam for tables, gains and biases."""
 
     def __init__(
         self,
@@ -51,15 +50,14 @@ class Muon(Adam):
         if not isinstance(model, Module):
             raise TypeError("Muon tells parameters apart by their names: write Muon(model)")
         super().__init__(model.parameters(), learning_rate, betas, epsilon, weight_decay)
-        self.roles = [name.rpartition(".")[2] for name, _ in model.named_parameters()]
+        named = model.named_parameters()
+        self.is_linear = [name.endswith("weight") and p.ndim == 2 for name, p in named]
 
     def direction(self, i: int) -> Array:
-        gradient: Array = self.parameters[i].grad
-        if self.roles[i] == "table":
-            return TABLE_BOOST * super().direction(i)
-        if self.roles[i] != "weight" or gradient.ndim != 2:
+        if not self.is_linear[i]:
             return super().direction(i)
 
+        gradient: Array = self.parameters[i].grad
         mean = self.state["mean"][i]
         mean *= MOMENTUM
         mean += (1 - MOMENTUM) * gradient

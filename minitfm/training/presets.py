@@ -41,8 +41,8 @@ PRESETS: dict[str, Settings] = {
     "tiny": TINY,
     # Dozens of passes over Multi30k, so it needs more to keep it from learning the text by heart.
     "tiny-long": TINY.changed(
-        {"vocab_size": 6000, "steps": 7000, "batch_tokens": 4096, "learning_rate": 6e-3}
-        | {"dropout": 0.15, "word_dropout": 0.1, "weight_decay": 0.2}
+        {"vocab_size": 6000, "steps": 6000, "batch_tokens": 3072}
+        | {"dropout": 0.1, "word_dropout": 0.1, "weight_decay": 0.2}
         | {"validate_every": 1000, "beam": 5}
     ),
     "small": DEFAULTS.changed(
