@@ -9,6 +9,8 @@ import sys
 import numpy as np
 
 import minitfm
+from benchmarks.paper_bleu import paper_bleu
+from minitfm.decoding.scoring import score
 from minitfm.training import storage
 from minitfm.training.loading import BUNDLED
 from minitfm.training.run_folder import RunFolder
@@ -27,7 +29,8 @@ commands know it as `bundled`.
 | score | BLEU {scores.bleu:.1f} and chrF {scores.chrf:.1f} on Multi30k test2016, beam {beam} |
 | scored by | `minitfm evaluate bundled multi30k` |
 
-The BLEU is of cased, detokenised text: `{scores.signature}`.
+That BLEU is of cased, detokenised text: `{scores.signature}`.
+On lowercased, Moses-tokenised text, as papers report it, it is {paper_bleu:.1f}.
 
 ## What it knows
 
@@ -55,11 +58,13 @@ def main(run: str, command: str) -> None:
     storage.write_tensors(bundled.model, halved, notes)
 
     translator, test = minitfm.load(), minitfm.load_corpus("multi30k").test
+    translations = translator.translate(test.sources)
     card = CARD.format(
         command=command,
         config=translator.model.config,
         parameters=translator.model.parameter_count(),
-        scores=translator.evaluate(test.sources, test.targets),
+        scores=score(translations, test.targets),
+        paper_bleu=paper_bleu(translations, test.targets),
         beam=translator.search.beam,
     )
     (BUNDLED / "README.md").write_text(card, encoding="utf-8")

@@ -6,6 +6,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
+from operator import truediv
 from pathlib import Path
 
 import minitfm
@@ -98,15 +99,21 @@ def main() -> None:
     print(section(results))
 
 
+def ratios(results: dict) -> dict[str, float]:
+    """minitfm's speed against each rival's: the median over the rounds."""
+    seconds = {name: run["seconds"] for name, run in results["test2016"].items()}
+    ours = seconds.pop("minitfm")
+    return {name: statistics.median(map(truediv, times, ours)) for name, times in seconds.items()}
+
+
 def section(results: dict) -> str:
-    runs = results["test2016"]
-    seconds = {name: statistics.median(run["seconds"]) for name, run in runs.items()}
+    runs, speeds = results["test2016"], ratios(results)
     rows = [
         [
             name,
-            f"{seconds[name]:.1f} s",
+            f"{statistics.median(run['seconds']):.1f} s",
             f"{run['bleu']:.1f}",
-            "" if name == "minitfm" else f"**{seconds[name] / seconds['minitfm']:.2f}×**",
+            "" if name == "minitfm" else f"**{speeds[name]:.2f}×**",
         ]
         for name, run in runs.items()
     ]
@@ -120,7 +127,7 @@ and 64 is fastest on validation sentences. Times are medians of {ROUNDS} rounds,
 {record.table(["", "time", "BLEU", "minitfm's speed against it"], rows)}
 
 The rivals divide ln p by the plain length, and stop once they have {BEAM} endings. minitfm uses the
-paper's penalty, and searches on until no prefix can win, which takes more steps.
+bundled model's `alpha` and `lookahead`.
 Translating one sentence from the shell, start to finish, takes \
 {statistics.median(results["shell_seconds"]):.2f} s (the median of 7).
 Measured on {record.describe(results["environment"])}.

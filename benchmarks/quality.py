@@ -10,7 +10,7 @@ from pathlib import Path
 
 from benchmarks import record
 from benchmarks.arithmetic import peak_gigaflops
-from benchmarks.paper_bleu import paper_bleu
+from benchmarks.paper_bleu import PUBLISHED, paper_bleu
 from minitfm import load, load_corpus
 
 # Each run's DATA, and the other arguments of `minitfm train`.
@@ -51,39 +51,62 @@ def measure(name: str, file: str | None, out: Path) -> dict:
     return result
 
 
+def conditions(run: dict) -> str:
+    speeds = " and ".join(f"{rate:.0f}" for rate in run.get("gigaflops", []))
+    return record.describe(run["environment"]) + (f"; {speeds} GFLOPS" if speeds else "")
+
+
 def section(results: dict) -> str:
     test_sets = {
         "toy": "held-out synthetic sentences",
         "multi30k": "test2016, English to German",
+        "multi30k-long": "test2016, English to German",
         "tatoeba": "held-out Tatoeba sentences, English to Swedish",
     }
     runs = {name: results[name] for name in RUNS if name in results}
+    header = ["name", "command", "time", "steps", "test set", "beam", "cased BLEU", "chrF"]
     rows = [
         [
+            name,
             f"`{run['command']}`",
-            f"{run['seconds']:.0f} s",
+            f"{run['seconds']:,.0f} s",
             f"{run['steps']:,}",
             f"{run['test']['sentences']:,} {test_sets[name]}",
+            str(run["test"]["beam"]),
             f"**{run['test']['bleu']:.1f}**",
             f"{run['test']['chrf']:.1f}",
             f"{run['test']['exact']:.1%}",
         ]
         for name, run in runs.items()
     ]
+    as_in_papers = [
+        [f"minitfm, {name}", f"**{run['paper_bleu']:.2f}**"]
+        for name, run in runs.items()
+        if "paper_bleu" in run
+    ]
+    as_in_papers.append(["Transformer-Tiny (Wu et al. 2021), as published", f"{PUBLISHED}"])
     scores = results["multi30k"]["test"]
-    machines = "\n".join(f"- {n}: {record.describe(r['environment'])}" for n, r in runs.items())
+    machines = "\n".join(f"- {name}: {conditions(run)}" for name, run in runs.items())
     return f"""## Translation quality
 
 `python -m benchmarks.quality NAME` runs the command below, timing it from start to finish, and then
-`minitfm evaluate` with beam {scores["beam"]}. Each row is one run with seed 0.
-A run bounded by the clock takes more steps on a faster machine, and scores accordingly.
+`minitfm evaluate`. Each row is one run with seed 0. A run bounded by the clock takes more steps on
+a faster machine, and scores accordingly. The long run is the bundled model.
 
-{record.table(["command", "time", "steps", "test set", "BLEU", "chrF", "exactly right"], rows)}
+{record.table([*header, "exactly right"], rows)}
 
 Scores are for cased, detokenised text: BLEU `{scores["signature"]}`,
-chrF `{scores["chrf_signature"]}`. Papers on Multi30k mostly score lowercased, tokenised
-text, so their figures do not compare. `swe.txt` is the English-Swedish file of the Tatoeba project
+chrF `{scores["chrf_signature"]}`. `swe.txt` is the English-Swedish file of the Tatoeba project
 (tatoeba.org contributors, through manythings.org, CC-BY 2.0 FR); name it with `--file`.
+
+Papers on Multi30k score lowercased, Moses-tokenised text, which does not compare with the above. So
+the same translations are also scored that way. The steps that prepare them turn test2016's
+references into Multi30k's own tokenised file, line for line. Our models learn from the cased
+training set alone; the published one has the shape of `tiny`, and trained on two GPUs.
+
+{record.table(["test2016", "lowercased, tokenised BLEU"], as_in_papers)}
+
+Each run's machine, with the speed of its matrix products before and after, where recorded:
 
 {machines}
 """

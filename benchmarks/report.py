@@ -8,7 +8,8 @@ import re
 from dataclasses import fields
 from pathlib import Path
 
-from benchmarks import bleu_by_minutes, record, training_speed
+from benchmarks import bleu_by_minutes, decoding_speed, record, training_speed
+from benchmarks.paper_bleu import PUBLISHED
 from minitfm.training.presets import PRESETS
 from minitfm.viz.plots import png_bytes
 
@@ -33,7 +34,8 @@ def benchmarks_page() -> str:
 
 def headline_table() -> str:
     quality, speed = record.load("quality"), record.load("training_speed")["presets"]
-    toy, multi30k = quality["toy"], quality["multi30k"]
+    toy, multi30k, long = (quality[name] for name in ("toy", "multi30k", "multi30k-long"))
+    decoding = decoding_speed.ratios(record.load("decoding_speed"))
     tiny, base = (training_speed.ratios(speed[preset]) for preset in ("tiny", "base"))
     rows = [
         [
@@ -45,7 +47,17 @@ def headline_table() -> str:
             f"`{multi30k['command']}`",
             f"{multi30k['test']['bleu']:.1f} cased sacreBLEU on test2016, English to German",
         ],
-        ["Training speed", f"{tiny[0]:.2f}× eager PyTorch on `tiny`, {base[0]:.2f}× on `base`"],
+        [
+            f"`{long['command']}`",
+            f"{long['test']['bleu']:.1f} cased; {long['paper_bleu']:.2f} lowercased and tokenised, "
+            f"where a published model of that shape has {PUBLISHED}",
+        ],
+        [
+            "Training speed",
+            f"{tiny[0]:.2f}× on `tiny` and {base[0]:.2f}× on `base`, against the faster of eager "
+            "and compiled PyTorch",
+        ],
+        ["Translation speed", ", ".join(f"{x:.2f}× {name}" for name, x in decoding.items())],
         ["Peak memory", f"{tiny[1]:.2f}× PyTorch's on `tiny`, {base[1]:.2f}× on `base`"],
     ]
     return record.table(["on two CPU cores", "measured"], rows)

@@ -7,10 +7,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from minitfm.autograd import no_grad
+from minitfm import ops
+from minitfm.autograd import Tensor, no_grad, using_forms
 from minitfm.data.text_tokenizer import TextTokenizer
 from minitfm.decoding.movable import Movable
 from minitfm.errors import InputError
+from minitfm.ops import composed_variants
 
 if TYPE_CHECKING:
     from minitfm.viz.attention_maps import AttentionMap
@@ -55,9 +57,14 @@ def fitting(ids: Sequence[int], context: int, what: str) -> list[int]:
 
 
 def recorded_attention(run: Callable[..., Any], *arguments: Any) -> list[np.ndarray]:
-    """The weights of each attention in run(*arguments), in order."""
+    """The weights of each attention in run(*arguments), in order, biased ones included."""
     from minitfm.viz.attention_maps import recording_attention
 
-    with no_grad(), recording_attention() as recorded:
+    def biased_attention(q: Tensor, k: Tensor, v: Tensor, *others: Any) -> Tensor:
+        recorded.append(composed_variants.biased_attention_weights(q, k, *others).numpy())
+        return composed_variants.biased_attention(q, k, v, *others)
+
+    forms = using_forms({ops.biased_attention: biased_attention})
+    with no_grad(), forms, recording_attention() as recorded:
         run(*arguments)
     return recorded

@@ -11,7 +11,7 @@ from minitfm import ops
 from minitfm.autograd import Tensor, no_grad, using_forms
 from minitfm.decoding.translator import Translator
 from minitfm.errors import InputError
-from minitfm.ops import composed, composed_variants
+from minitfm.ops import composed
 from minitfm.special_tokens import END, START
 
 
@@ -50,11 +50,7 @@ def recording_attention() -> Iterator[list[np.ndarray]]:
         recorded.append(composed.attention_weights(q, k, *others, **settings).numpy())
         return composed.attention(q, k, v, *others, **settings)
 
-    def biased_attention(q: Tensor, k: Tensor, v: Tensor, *others: Any) -> Tensor:
-        recorded.append(composed_variants.biased_attention_weights(q, k, *others).numpy())
-        return composed_variants.biased_attention(q, k, v, *others)
-
-    with using_forms({ops.attention: attention, ops.biased_attention: biased_attention}):
+    with using_forms({ops.attention: attention}):
         yield recorded
 
 

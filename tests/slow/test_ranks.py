@@ -11,6 +11,7 @@ import pytest
 from small_runs import contents, records, set_flags, stored, write_corpus
 
 MPIEXEC = shutil.which("mpiexec", path=f"{Path(sys.executable).parent}{os.pathsep}{os.defpath}")
+NO_NOISE = {"dropout": 0, "word_dropout": 0}  # each shard draws its own masks
 
 
 def start(run, ranks, *options, **settings):
@@ -52,8 +53,8 @@ def rank_processes(run):
 )
 def test_ranks_follow_one_process(tmp_path, ranks, settings):
     alone, together = tmp_path / "alone", tmp_path / "together"
-    finish(start(alone, 1, "--steps", "20", dropout=0, **settings))
-    out, err = finish(start(together, ranks, "--steps", "20", dropout=0, **settings))
+    finish(start(alone, 1, "--steps", "20", **NO_NOISE | settings))
+    out, err = finish(start(together, ranks, "--steps", "20", **NO_NOISE | settings))
     assert out.count("Try next") == err.count("Training for") == 1 and f"{ranks} ranks" in err
     assert [r["tokens"] for r in records(together)] == [r["tokens"] for r in records(alone)]
     expected = [record["loss"] for record in records(alone)]
