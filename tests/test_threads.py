@@ -7,7 +7,7 @@ import pytest
 
 from minitfm import machine
 from minitfm.training.settings import Recipe
-from minitfm.training.stepper import thread_count
+from minitfm.training.stepper import cpu_turns, thread_count
 
 
 @pytest.mark.parametrize(
@@ -50,3 +50,11 @@ def test_a_containers_quota_limits_the_cores(files, cores, monkeypatch):
 )
 def test_threads_suit_the_cores_and_the_batch(cores, ranks, recipe, threads):
     assert thread_count(Recipe(**{"batch_tokens": 2048} | recipe), cores, ranks) == threads
+
+
+@pytest.mark.parametrize(
+    ("batch_tokens", "accumulate", "workers", "turns"),
+    [(2048, 1, 1, 1), (4096, 1, 2, 1), (4097, 1, 2, 2), (20_480, 1, 2, 5), (25_000, 8, 2, 8)],
+)
+def test_a_large_batch_is_taken_in_turns(batch_tokens, accumulate, workers, turns):
+    assert cpu_turns(Recipe(batch_tokens=batch_tokens, accumulate=accumulate), workers) == turns

@@ -41,7 +41,7 @@ PRESETS: dict[str, Settings] = {
     "tiny": TINY,
     # Dozens of passes over Multi30k, so it needs more to keep it from learning the text by heart.
     "tiny-long": TINY.changed(
-        {"vocab_size": 6000, "steps": 6000, "batch_tokens": 3072}
+        {"vocab_size": 6000, "steps": 5000, "batch_tokens": 3072}
         | {"dropout": 0.1, "word_dropout": 0.1, "weight_decay": 0.2}
         | {"validate_every": 1000, "beam": 5}
     ),

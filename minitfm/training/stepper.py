@@ -1,6 +1,7 @@
 """Fits `train_step` to the machine: its threads, its GPU, its fellow ranks."""
 
 import functools
+import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 
@@ -18,6 +19,7 @@ from minitfm.training.step import StepResult, train_step
 from minitfm.workers import MOST_THREADS, ONE_WORKER, cpu_workers
 
 SMALLEST_SHARD = 256  # tokens; on fewer, a thread mostly waits for the interpreter lock
+LARGEST_SHARD = 2048  # on more, a CPU gains nothing, and activations fall out of its cache
 
 Stepper = Callable[[Batch], StepResult]
 
@@ -38,6 +40,11 @@ def thread_count(recipe: Recipe, cores: int, ranks: int) -> int:
     return recipe.threads or max(1, min(cores, MOST_THREADS, shards))
 
 
+def cpu_turns(recipe: Recipe, workers: int) -> int:
+    """The turns in which a CPU takes a step: `accumulate`, or more if the shards would be large."""
+    return max(recipe.accumulate, math.ceil(recipe.batch_tokens / (workers * LARGEST_SHARD)))
+
+
 @contextmanager
 def open_stepper(
     model: Transformer,
@@ -51,6 +58,7 @@ def open_stepper(
     cores = recipe.threads or team.cores()
     threads = thread_count(recipe, cores, team.size)
     on_cpu = optimizer.parameters[0].device == "cpu"
+    turns = cpu_turns(recipe, threads * team.size) if on_cpu else recipe.accumulate
     with cpu_workers(threads, cores) if on_cpu else nullcontext(ONE_WORKER) as workers:
         array_step = functools.partial(
             train_step,
@@ -58,14 +66,14 @@ def open_stepper(
             optimizer,
             smoothing=recipe.smoothing,
             clip=recipe.clip,
-            accumulate=recipe.accumulate,
+            accumulate=turns,
             seed=recipe.seed,
             workers=team.workers(workers),
         )
         if on_cpu:
             if (recipe.precision, recipe.gpu_path) != ("auto", "auto"):
                 reporter.note("precision and gpu_path are for a GPU. The CPU trains in fp32.")
-            shard_tokens = recipe.batch_tokens / (recipe.accumulate * threads)
+            shard_tokens = recipe.batch_tokens / (turns * threads)
             fork = threads > 1 and team.size == 1 and forks_pay(optimizer, shard_tokens)
             with (
                 forked(array_step, optimizer, threads) if fork else nullcontext(array_step) as step
