@@ -20,6 +20,16 @@ Every measured figure, with its method. `python -m benchmarks.report` writes thi
 `benchmarks/results/`. To measure again, run `pip install '.[bench]'` and then a command below from
 the project's root, on an idle Linux machine.
 """
+LOSSES = """## Where minitfm loses
+
+| where | why |
+| --- | --- |
+| [Translating in bulk](#translation-speed), to CTranslate2 | Its softmax, attention and search are compiled loops. Ours are passes of NumPy, whose `exp` alone is about a sixth of a step. [Export](export.md) the model |
+| [Wide models](#training-speed-and-memory-against-pytorch): the lead shrinks | Nearly all the time is in products, which PyTorch does as well |
+| [Very small steps](#a-character-model-of-shakespeare): a tie at best | Python's cost for each call outweighs the arithmetic |
+| Many cores, probably | Threads share one interpreter lock. Nothing here was measured on more than two |
+| A GPU, possibly | That path has run only on a simulator, and Muon has no kernel |
+"""
 
 
 def benchmarks_page() -> str:
@@ -29,7 +39,7 @@ def benchmarks_page() -> str:
         for name in FIRST + others
         if (results := record.load(name))
     ]
-    return "\n".join([HEADING, *sections])
+    return "\n".join([HEADING, *sections, LOSSES])
 
 
 def headline_table() -> str:
