@@ -97,7 +97,8 @@ a faster machine, and scores accordingly. The long run is the bundled model.
 
 Scores are for cased, detokenised text: BLEU `{scores["signature"]}`,
 chrF `{scores["chrf_signature"]}`. `swe.txt` is the English-Swedish file of the Tatoeba project
-(tatoeba.org contributors, through manythings.org, CC-BY 2.0 FR); name it with `--file`.
+(tatoeba.org contributors, through manythings.org, CC-BY 2.0 FR); name it with `--file`. Its row
+was measured with Adam, which is not the default for it.
 
 Papers on Multi30k score lowercased, Moses-tokenised text, which does not compare with the above. So
 the same translations are also scored that way. The steps that prepare them turn test2016's

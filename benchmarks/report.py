@@ -22,15 +22,18 @@ the project's root, on an idle Linux machine.
 """
 LOSSES = """## Where minitfm loses
 
-| where | why |
-| --- | --- |
-| [Translating in bulk](#translation-speed), to CTranslate2 | Its softmax, attention and search are compiled loops. Ours are passes of NumPy, whose `exp` alone is about a sixth of a step. [Export](export.md) the model |
-| [Translating very long sentences](#ten-times-the-work): time outgrows the arithmetic | Each new token reads every stored key and value, and does only two operations with each number |
-| [Wide models](#training-speed-and-memory-against-pytorch): the lead shrinks | Nearly all the time is in products, which PyTorch does as well |
-| [Very small steps](#a-character-model-of-shakespeare): a tie at best | Python's cost for each call outweighs the arithmetic |
-| [BLEU after ten minutes](#bleu-against-minutes): the lead is small | PyTorch gains from the same recipe, and one seed cannot settle a gap of this size |
-| Many cores, probably | Threads share one interpreter lock. Nothing here was measured on more than two |
-| A GPU, possibly | That path has run only on a simulator, and Muon has no kernel |
+- **[Translating in bulk](#translation-speed), to CTranslate2.** Its softmax, attention and search
+  are compiled loops, where ours are passes of NumPy. [Export](export.md) the model to use it.
+- **[Translating very long sentences](#ten-times-the-work).** Time outgrows the arithmetic: each new
+  token reads every stored key and value, and does only two operations with each number.
+- **[Wide models](#training-speed-and-memory-against-pytorch).** The lead shrinks, since nearly all
+  the time is in products, which PyTorch does as well.
+- **[Very small steps](#a-character-model-of-shakespeare).** A tie at best: Python's cost for each
+  call outweighs the arithmetic.
+- **[BLEU after ten minutes](#bleu-against-minutes).** PyTorch gains from the same recipe, and one
+  seed cannot settle the gap that is left.
+- **Many cores, or a GPU, perhaps.** Neither has been measured. Threads share one interpreter lock,
+  and Muon has no GPU kernel.
 """
 
 

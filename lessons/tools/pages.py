@@ -17,7 +17,7 @@ HEADER = re.compile(
     r"\*\*(?P<question>[^*]+\?)\*\*\n\n"
     r"About (?P<minutes>\d+) minutes\.\sReads\s(?P<reads>(?:.+\n)+)"
 )
-OPTIONS = {".noeval", "quote", "figure", "rtol", "atol", "varies", "download"}
+OPTIONS = {".noeval", "quote", "figure", "rtol", "atol", "varies", "timed", "download"}
 OUTPUT = "text output"  # the first line of a block that holds what the code above it printed
 
 

@@ -68,7 +68,7 @@ def _run_block(block: Block, variables: dict[str, Any], lesson: Lesson) -> Resul
 def agrees(block: Block, printed: str) -> bool:
     """Exactly, unless the block declares that its numbers, or its words too, may drift."""
     options, stored = block.options, block.output
-    if "varies" in options:
+    if "varies" in options or "timed" in options:
         return stored.count("\n") == printed.count("\n")
     if "rtol" not in options and "atol" not in options:
         return stored == printed

@@ -102,6 +102,8 @@ def test_a_malformed_lesson_is_refused(course, block, message):
         ("atol=0.5", "gain 1.00, size 2e-09\n", False),
         ("varies=true", "anything\n", True),
         ("varies=true", "", False),
+        ("timed=true", "anything\n", True),
+        ("timed=true", "", False),
     ],
 )
 def test_how_far_output_may_drift(options, printed, expected):
