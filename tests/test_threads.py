@@ -57,4 +57,4 @@ def test_threads_suit_the_cores_and_the_batch(cores, ranks, recipe, threads):
     [(2048, 1, 1, 1), (4096, 1, 2, 1), (4097, 1, 2, 2), (20_480, 1, 2, 5), (25_000, 8, 2, 8)],
 )
 def test_a_large_batch_is_taken_in_turns(batch_tokens, accumulate, workers, turns):
-    assert cpu_turns(Recipe(batch_tokens=batch_tokens, accumulate=accumulate), workers) == turns
+    assert cpu_turns(Recipe(accumulate=accumulate), batch_tokens, workers) == turns

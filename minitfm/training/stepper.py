@@ -1,6 +1,5 @@
 """Fits `train_step` to the machine: its threads, its GPU, its fellow ranks."""
 
-import functools
 import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
@@ -16,7 +15,7 @@ from minitfm.training.ranks import Team
 from minitfm.training.reporter import Reporter
 from minitfm.training.settings import Recipe
 from minitfm.training.step import StepResult, train_step
-from minitfm.workers import MOST_THREADS, ONE_WORKER, cpu_workers
+from minitfm.workers import MOST_THREADS, ONE_WORKER, Workers, cpu_workers
 
 SMALLEST_SHARD = 256  # tokens; on fewer, a thread mostly waits for the interpreter lock
 LARGEST_SHARD = 2048  # on more, a CPU gains nothing, and activations fall out of its cache
@@ -40,9 +39,9 @@ def thread_count(recipe: Recipe, cores: int, ranks: int) -> int:
     return recipe.threads or max(1, min(cores, MOST_THREADS, shards))
 
 
-def cpu_turns(recipe: Recipe, workers: int) -> int:
+def cpu_turns(recipe: Recipe, tokens: int, workers: int) -> int:
     """The turns in which a CPU takes a step: `accumulate`, or more if the shards would be large."""
-    return max(recipe.accumulate, math.ceil(recipe.batch_tokens / (workers * LARGEST_SHARD)))
+    return max(recipe.accumulate, math.ceil(tokens / (workers * LARGEST_SHARD)))
 
 
 @contextmanager
@@ -58,22 +57,26 @@ def open_stepper(
     cores = recipe.threads or team.cores()
     threads = thread_count(recipe, cores, team.size)
     on_cpu = optimizer.parameters[0].device == "cpu"
-    turns = cpu_turns(recipe, threads * team.size) if on_cpu else recipe.accumulate
     with cpu_workers(threads, cores) if on_cpu else nullcontext(ONE_WORKER) as workers:
-        array_step = functools.partial(
-            train_step,
-            model,
-            optimizer,
-            smoothing=recipe.smoothing,
-            clip=recipe.clip,
-            accumulate=turns,
-            seed=recipe.seed,
-            workers=team.workers(workers),
-        )
+        everyone = team.workers(workers)
+
+        def array_step(batch: Batch, workers: Workers = everyone) -> StepResult:
+            turns = cpu_turns(recipe, batch.tokens, workers.count) if on_cpu else recipe.accumulate
+            return train_step(
+                model,
+                optimizer,
+                batch,
+                smoothing=recipe.smoothing,
+                clip=recipe.clip,
+                accumulate=turns,
+                seed=recipe.seed,
+                workers=workers,
+            )
+
         if on_cpu:
             if (recipe.precision, recipe.gpu_path) != ("auto", "auto"):
                 reporter.note("precision and gpu_path are for a GPU. The CPU trains in fp32.")
-            shard_tokens = recipe.batch_tokens / (turns * threads)
+            shard_tokens = recipe.batch_tokens / (recipe.accumulate * threads)
             fork = threads > 1 and team.size == 1 and forks_pay(optimizer, shard_tokens)
             with (
                 forked(array_step, optimizer, threads) if fork else nullcontext(array_step) as step
