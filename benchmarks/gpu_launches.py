@@ -42,9 +42,7 @@ def count_shapes() -> dict:
     from minitfm.cuda.shapes import filled_out
 
     pairs = minitfm.load_corpus("multi30k").train
-    tokenizer = Tokenizer.train(
-        pairs.sources, pairs.targets, vocab_size=VOCAB_SIZE, dropout=0.1, word_dropout=0
-    )
+    tokenizer = Tokenizer.train(pairs.sources, pairs.targets, vocab_size=VOCAB_SIZE)
     examples, counts = Examples(pairs.sources, pairs.targets, tokenizer), Counter()
     shapes, rounded_shapes = set(), set()
     for epoch in range(EPOCHS):
