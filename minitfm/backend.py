@@ -12,6 +12,8 @@ import numpy as np
 
 Array: TypeAlias = Any  # a numpy.ndarray or a cupy.ndarray; they share no base class
 
+BLOCK = 2**17  # numbers that fit in one core's own cache
+
 
 def array_module(x: Array) -> ModuleType:
     """The library that `x` belongs to, which by custom is called `xp`."""
@@ -41,6 +43,12 @@ def to_device(x: Array, device: str) -> Array:
 def as_rows(x: Array) -> Array:
     """[..., width] → [rows, width]. One large product is far faster than a stack of small ones."""
     return x.reshape(-1, x.shape[-1])
+
+
+def in_blocks(x: Array) -> list[Array]:
+    """Views of a few rows each. Several passes over one block are faster than over all of x."""
+    rows = max(1, BLOCK // x.shape[1] if array_module(x) is np else len(x))
+    return [x[first : first + rows] for first in range(0, len(x), rows)]
 
 
 def row_sums(x: Array) -> Array:
@@ -81,7 +89,7 @@ def product_for_softmax(a: Array, b: Array) -> Array:
     NumPy reduces slowly along a short axis that is innermost in memory, so the last axis is made
     the outermost. The values and the shape are those of a @ b.
     """
-    if array_module(a) is not np:
+    if array_module(a) is not np or a.shape[-2] == 1:  # a lone row gains less than it costs
         return a @ b
     storage = np.empty((b.shape[-1], *a.shape[:-1]), a.dtype)
     return np.matmul(a, b, out=np.moveaxis(storage, 0, -1))

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from minitfm import Tensor, dropout_on, gradients, nn, no_grad, ops
+from minitfm import Tensor, backend, dropout_on, gradients, nn, no_grad, ops
 from minitfm.autograd import Op, using_forms
 from minitfm.gradcheck_cases import all_cases
 from minitfm.ops import loss
@@ -34,7 +34,6 @@ def value_and_gradients(case, dtype=np.float64):
     "case", [case for case in OP_CASES if case.function in COMPOSED], ids=lambda case: case.name
 )
 def test_each_fused_op_equals_its_equation(case, monkeypatch):
-    monkeypatch.setattr(loss, "CHUNK_ROWS", 4)  # two chunks, the second one short
     fused = value_and_gradients(case)
     monkeypatch.setattr(case.function, "on_arrays", None)  # the equation must not lean on it
     with using_forms(COMPOSED):
@@ -50,6 +49,21 @@ def test_ops_keep_float32_and_change_neither_inputs_nor_gradients(case):
     ):
         assert single.dtype == np.float32
         assert_allclose(single, double, atol=2e-5, rtol=1e-5)
+
+
+@pytest.mark.parametrize("block", [1, 22, 10**6])
+@pytest.mark.parametrize("most_logits", [1, 40, 10**6])  # a row at a time; 3 uneven chunks; one
+def test_the_loss_is_the_same_however_its_logits_are_cut(most_logits, block, monkeypatch):
+    monkeypatch.setattr(loss, "MOST_LOGITS", most_logits)
+    monkeypatch.setattr(backend, "BLOCK", block)
+    rng = np.random.default_rng(0)
+    inputs = [Tensor(rng.standard_normal(s), requires_grad=True) for s in ((2, 5, 3), (11, 3))]
+    others = rng.integers(0, 11, (2, 5)), rng.random((2, 5)) < 0.8, 0.1
+    fused = ops.projected_cross_entropy(*inputs, *others)
+    composed = COMPOSED[ops.projected_cross_entropy](*inputs, *others)
+    assert fused.item() == pytest.approx(composed.item(), abs=1e-12)
+    for ours, expected in zip(gradients(fused, inputs), gradients(composed, inputs), strict=True):
+        assert_allclose(ours, expected, atol=1e-12, rtol=0)
 
 
 def test_layer_norm_divides_the_variance_by_n_and_maps_a_constant_row_to_zero():

@@ -7,11 +7,13 @@ For logits z and p = softmax(z):
     ∂loss/∂z = p − q
 """
 
+import math
+
 from minitfm.autograd import Backward, is_recording, op
-from minitfm.backend import Array, array_module, as_rows, column_sums, row_dots, row_sums
+from minitfm.backend import Array, array_module, as_rows, column_sums, in_blocks, row_dots, row_sums
 from minitfm.ops.activations import log_softmax
 
-CHUNK_ROWS = 256  # this many rows of logits stay in the processor's cache between passes
+MOST_LOGITS = 8_000_000  # that exist at one time: 32 MB
 
 
 def shares_of_mean(x: Array, mask: Array | None) -> Array:
@@ -38,14 +40,24 @@ def cross_entropy(
     return -(shares * q * log_p).sum(), backward
 
 
+def exponentiate(z: Array) -> tuple[Array, Array]:
+    """Overwrites each row with exp(z − max z). Returns the rows' maxima and their new sums."""
+    xp, largest, total = array_module(z), [], []
+    for block in in_blocks(z):
+        largest.append(block.max(1, keepdims=True))
+        block -= largest[-1]
+        total.append(row_sums(xp.exp(block, out=block)))
+    return xp.concatenate(largest), xp.concatenate(total)
+
+
 @op
 def projected_cross_entropy(
     x: Array, table: Array, targets: Array, mask: Array | None = None, smoothing: float = 0.0
 ) -> tuple[Array, Backward]:
     """cross_entropy(x @ tableᵀ, ...) for x [..., width] and table [V, width].
 
-    The logits are by far the largest array in a step, so they never exist whole. Each chunk is
-    made, scored and differentiated at once, and backward has only to scale the stored gradients.
+    The logits are by far the largest array in a step, so they are never kept. Each chunk of rows
+    is made, scored and differentiated at once, and backward has only to scale the gradients.
     """
     xp, shape = array_module(x), x.shape
     shares = shares_of_mean(x, mask)
@@ -54,23 +66,21 @@ def projected_cross_entropy(
     # Σᵢ qᵢzᵢ needs no logits: it is x · Σᵢ qᵢ tableᵢ, a product with the "wanted" row.
     wanted = (1 - smoothing) * table[targets] + smoothing / len(table) * column_sums(table)
     losses = -row_dots(x, wanted)
-    dx, dtable = -wanted, None
-    for start in range(0, len(x), CHUNK_ROWS):
-        chunk = slice(start, start + CHUNK_ROWS)
-        z = x[chunk] @ table.T  # [chunk, V]
-        largest = z.max(1, keepdims=True)
-        z -= largest
-        e = xp.exp(z, out=z)
-        total = row_sums(e)  # p = e / total, but it is cheaper to divide the narrow arrays
+    dx = -wanted
+    dtable = -smoothing / len(table) * column_sums(x * shares)  # q's ε/V, the same for every word
+    chunks = math.ceil(len(x) * len(table) / MOST_LOGITS)
+    for first in range(min(chunks, len(x))):
+        chunk = slice(first, None, chunks)  # rows dealt out like cards, so that no chunk is small
+        e = x[chunk] @ table.T  # [chunk, V]
+        largest, total = exponentiate(e)  # p = e / total, but narrow arrays are cheaper to divide
         losses[chunk] += largest + xp.log(total)
         if is_recording():
             dx[chunk] += e @ table / total
             e[xp.arange(len(e)), targets[chunk]] -= (1 - smoothing) * total[:, 0]
             part = e.T @ (x[chunk] * (shares[chunk] / total))
-            dtable = part if dtable is None else xp.add(dtable, part, out=dtable)
+            dtable = xp.add(part, dtable, out=part)
 
     def backward(dloss: Array) -> tuple[Array, Array]:
-        uniform = smoothing / len(table) * column_sums(x * shares)  # the ε/V in q, for every row
-        return (dx * (shares * dloss)).reshape(shape), (dtable - uniform) * dloss
+        return (dx * (shares * dloss)).reshape(shape), dtable * dloss
 
     return (shares * losses).sum(), backward
