@@ -1,11 +1,13 @@
 """Training speed and peak memory against PyTorch: python -m benchmarks.training_speed"""
 
 import operator
+import os
 import statistics
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
+from pathlib import Path
 
 import minitfm
 from benchmarks import record
@@ -75,7 +77,10 @@ def timed_turns(contender: str, preset: str, turns: list[list[Batch]]) -> Iterat
                 if not compiled or graphs == graphs_compiled():  # else it compiled: time it again
                     break
             yield round(sum(batch.tokens for batch in batches) / (time.perf_counter() - began), 1)
-    yield {"peak": round(record.peak_megabytes()), "after_import": round(imported)}
+        forks = Path(f"/proc/self/task/{os.getpid()}/children").read_text().split()
+        processes = ["self", *forks] if contender == "minitfm" else ["self"]  # not its compilers
+        peak = sum(map(record.peak_megabytes, processes))
+    yield {"peak": round(peak), "after_import": round(imported)}
 
 
 def race(preset: str, batches: Iterator[Batch]) -> dict:
@@ -164,7 +169,8 @@ loss. The time that compiling takes is not counted.
 
 The peak is the rate of 1,024 × 1,024 products on all cores, measured in the same turns: {peak:.0f}
 GFLOPS. The share counts the model's matrix products on real tokens. Memory is the peak resident
-size of the process; {imports} MB of PyTorch's is there as soon as it is imported.
+size of the process, plus that of minitfm's forked workers, which counts what they share twice.
+{imports} MB of PyTorch's is there as soon as it is imported.
 
 Measured on {record.describe(results["environment"])}.
 The ratio depends on the processor, because NumPy multiplies with OpenBLAS and PyTorch with MKL.

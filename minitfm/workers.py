@@ -45,8 +45,7 @@ class Workers:
 
         The order of the additions is fixed, so the result never depends on which thread was faster.
         """
-        busy = range(min(self.count, count))
-        first, *others = self.map(lambda worker: self.subtotal(function, worker, count), busy)
+        first, *others = self.subtotals(function, count)
 
         def add_up(i: int) -> None:
             for other in others:
@@ -54,6 +53,10 @@ class Workers:
 
         self.map(add_up, range(len(first)))
         return first
+
+    def subtotals(self, function: Callable[[int], list[Array]], count: int) -> list[list]:
+        busy = range(min(self.count, count))
+        return self.map(lambda worker: self.subtotal(function, worker, count), busy)
 
     def subtotal(self, function: Callable[[int], list[Array]], worker: int, count: int) -> list:
         """One worker's part of `sum`."""

@@ -11,7 +11,7 @@ from test_step import BATCH, small_model
 from minitfm import Adam
 from minitfm.training.forks import forked
 from minitfm.training.step import train_step
-from minitfm.workers import cpu_workers
+from minitfm.workers import Workers, cpu_workers
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux forks its workers")
 
@@ -34,7 +34,7 @@ def test_forks_give_the_weights_of_threads_even_if_one_dies(count, accumulate, k
         results = [step(BATCH, workers=workers) for _ in range(4)]
 
     (model, optimizer, step), before = new_run(accumulate), children()
-    with forked(step, optimizer, count) as take_step:
+    with cpu_workers(count, count) as threads, forked(step, optimizer, threads) as take_step:
         assert [take_step(BATCH) for _ in range(2)] == results[:2]
         if kill:
             os.kill(min(children() - before), signal.SIGKILL)
@@ -49,7 +49,7 @@ def test_the_child_does_its_share_and_an_error_in_it_reaches_the_caller():
     model.loss = lambda *shard, **options: shards_seen_here.append(shard) or loss(*shard, **options)
     bad = BATCH._replace(source=BATCH.source.copy())
     bad.source[1, 0] = 99  # in the second shard
-    with forked(step, optimizer, 2) as take_step:
+    with forked(step, optimizer, Workers(2)) as take_step:
         for _ in range(3):
             take_step(BATCH)
         assert len(shards_seen_here) == 3

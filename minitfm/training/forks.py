@@ -1,4 +1,4 @@
-"""Workers that are processes, for a step so small that threads would wait on one another.
+"""Workers that are processes, for a model so small that threads would wait on one another.
 
 A thread needs the interpreter lock between any two NumPy calls. When the calls are short, it often
 finds the lock taken, and waking it again costs more than the call did. A forked process has a lock
@@ -27,15 +27,12 @@ from minitfm.training.optimizers import Optimizer
 from minitfm.training.step import StepResult
 from minitfm.workers import Workers
 
-# Beyond these, NumPy's calls are long enough for threads, which also share out the update.
-MOST_WEIGHTS = 5e6
-MOST_WORK = 5e8  # weights times the tokens of a shard
+MOST_WEIGHTS = 5e6  # in a larger model, NumPy's calls are long enough for threads
 
 
-def forks_pay(optimizer: Optimizer, shard_tokens: float) -> bool:
+def forks_pay(optimizer: Optimizer) -> bool:
     weights = sum(parameter.data.size for parameter in optimizer.parameters)
-    is_small = weights <= MOST_WEIGHTS and weights * shard_tokens <= MOST_WORK
-    return is_small and sys.platform == "linux"  # elsewhere, forking is unsafe or impossible
+    return weights <= MOST_WEIGHTS and sys.platform == "linux"  # forking is unsafe elsewhere
 
 
 @dataclass(frozen=True)
@@ -56,18 +53,16 @@ class Child:
 class Parent(Workers):
     children: list[Child] = field(default_factory=list)
 
-    def sum(self, function: Callable[[int], list[Array]], count: int) -> list[Array]:
+    def subtotals(self, function: Callable[[int], list[Array]], count: int) -> list[list]:
         try:
-            total = self.subtotal(function, 0, count)
+            own = self.subtotal(function, 0, count)
         finally:
             delivered = [child.has_delivered() for child in self.children]
-        for worker, child in enumerate(self.children[: count - 1], 1):
-            # A dead child's work is done here. If an error killed it, the error will now be seen.
-            part = (
-                child.subtotal if delivered[worker - 1] else self.subtotal(function, worker, count)
-            )
-            total = [a + b for a, b in zip(total, part, strict=True)]
-        return total
+        # A dead child's work is done here. If an error killed it, the error will now be seen.
+        return [own] + [
+            [*child.subtotal] if delivered[worker - 1] else self.subtotal(function, worker, count)
+            for worker, child in enumerate(self.children[: count - 1], 1)
+        ]
 
 
 class Delivered(Exception):
@@ -90,9 +85,13 @@ class InChild(Workers):
 
 @contextmanager
 def forked(
-    step: Callable[..., StepResult], optimizer: Optimizer, count: int
+    step: Callable[..., StepResult], optimizer: Optimizer, threads: Workers
 ) -> Iterator[Callable[[Any], StepResult]]:
-    """Yields `step(batch, workers=...)` as a function of the batch, run by `count` processes."""
+    """Yields `step(batch, workers=...)` as a function of the batch, with a process for each thread.
+
+    The parent's threads are left with what follows the shards: adding up, and the update.
+    """
+    count = threads.count
     for parameter in optimizer.parameters:
         parameter.data = _shared_copy(parameter.data)
     weights = [parameter.data for parameter in optimizer.parameters]
@@ -102,7 +101,7 @@ def forked(
         for child in children:
             with suppress(OSError):
                 child.connection.send((optimizer.steps, batch))
-        return step(batch, workers=Parent(count, children=children))
+        return step(batch, workers=Parent(count, threads.pool, children))
 
     try:
         for worker in range(1, count):

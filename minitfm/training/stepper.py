@@ -76,10 +76,9 @@ def open_stepper(
         if on_cpu:
             if (recipe.precision, recipe.gpu_path) != ("auto", "auto"):
                 reporter.note("precision and gpu_path are for a GPU. The CPU trains in fp32.")
-            shard_tokens = recipe.batch_tokens / (recipe.accumulate * threads)
-            fork = threads > 1 and team.size == 1 and forks_pay(optimizer, shard_tokens)
+            fork = threads > 1 and team.size == 1 and forks_pay(optimizer)
             with (
-                forked(array_step, optimizer, threads) if fork else nullcontext(array_step) as step
+                forked(array_step, optimizer, workers) if fork else nullcontext(array_step) as step
             ):
                 yield step
         elif recipe.gpu_path != "arrays" and (cuda := fast_path()):
