@@ -47,9 +47,10 @@ def orthogonalized(x: torch.Tensor) -> torch.Tensor:
     square = x @ x.mT
     bound = torch.linalg.matrix_norm(square, keepdim=True) + 1e-20
     x, square = x / bound.sqrt(), square / bound
-    for done in range(muon.ROUNDS):
-        square = x @ x.mT if done else square
+    for rounds_left in reversed(range(muon.ROUNDS)):
         x = torch.baddbmm(x, torch.baddbmm(square, square, square, beta=b, alpha=c), x, beta=a)
+        if rounds_left:
+            square = x @ x.mT
     return x
 
 

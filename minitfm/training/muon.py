@@ -17,22 +17,23 @@ ROUNDS = 3  # more even out fainter directions, but do not repay their time
 ADAM_STEP_SIZE = 0.2  # the root mean square of a typical Adam direction (Liu et al. 2025)
 
 
-def orthogonalized(matrix: Array, rounds: int = ROUNDS) -> Array:
+def orthogonalized(matrix: Array) -> Array:
     """U S Vᵀ → roughly U Vᵀ, by products alone: a singular value decomposition is far slower.
 
     As (X Xᵀ) X = U S³ Vᵀ, each round takes every singular value s to as + bs³ + cs⁵, and leaves
     U and V alone. That multiplies a small s by 3.4, and holds a large one between 0.7 and 1.2.
     """
     if len(matrix) > matrix.shape[1]:  # X Xᵀ should be the smaller square
-        return orthogonalized(matrix.T, rounds).T
+        return orthogonalized(matrix.T).T
     xp, (a, b, c) = array_module(matrix), COEFFICIENTS
     x = matrix / (xp.linalg.norm(matrix) + 1e-20)
     square = x @ x.T
     bound = xp.linalg.norm(square) + 1e-20  # √Σs⁴, a closer bound on the largest s² than Σs² was
     x, square = x / xp.sqrt(bound), square / bound  # now no s is above 1
-    for done in range(rounds):
-        square = x @ x.T if done else square
+    for rounds_left in reversed(range(ROUNDS)):
         x = a * x + (b * square + c * (square @ square)) @ x
+        if rounds_left:
+            square = x @ x.T
     return x
 
 
