@@ -28,6 +28,12 @@ def test_a_target_token_changes_no_logits_before_it(norm):
     assert (before[:, 3:] != after[:, 3:]).all()
 
 
+@pytest.mark.parametrize("targets", [1, 3, 4])
+def test_targets_must_pair_off_with_their_sources(targets):
+    with pytest.raises(ValueError, match=f"{targets} targets and 2 sources"):
+        small()(SOURCE, TARGET[[0] * targets])
+
+
 @both_norms
 def test_padding_changes_nothing(norm):
     model = small(norm=norm)

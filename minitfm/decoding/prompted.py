@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from minitfm import ops
 from minitfm.autograd import no_grad
 from minitfm.backend import Array, to_numpy
 from minitfm.decoding.search import Step
+from minitfm.decoding.steps import next_token_log_p
 from minitfm.models import LanguageModel
 from minitfm.nn import KVCache
 
@@ -33,8 +33,6 @@ def prompted_step(
             before = np.tile(np.array(prompt[:-1], int), (len(prefixes), 1))
             kept = max(context // 2, 1) if cache.length else context
             unread, cache.length = np.hstack([before, to_numpy(prefixes)])[:, -kept:], 0
-        log_p = ops.log_softmax(model.logits(model.decode(unread, cache)[:, -1])).data
-        log_p[:, :reserved] = -np.inf
-        return log_p
+        return next_token_log_p(model, model.decode(unread, cache), reserved)
 
     return step

@@ -3,9 +3,9 @@
     step(prefixes, parents) → ln p(next token), [rows, vocabulary]
 
 `prefixes` is [rows, time]: the tokens of each hypothesis so far. `parents[i]` is the row of the
-previous call that row i continues; in the first call it is the sentence that row i belongs to.
-Sentences stay in order, each with the same number of neighbouring rows. `limits` gives each
-sentence's most tokens, END included, and its device is where the search runs.
+previous call that row i continues; in the first call it is the number of row i's sentence.
+Sentences stay in order. Each has one row at first, and all have equally many in any later call.
+`limits` gives each sentence's most tokens, END included, and its device is where the search runs.
 """
 
 from collections.abc import Callable
@@ -51,16 +51,14 @@ def beam_search(
     xp, count = array_module(limits), len(limits)
     results: list[list[int]] = [[] for _ in range(count)]
     best = xp.full(count, -xp.inf)  # the score of each sentence's best ending so far
-    sentences = xp.arange(count)  # those still being searched; each has `beam` rows
-    parents = xp.repeat(sentences, beam)
-    prefixes = xp.full((count * beam, 1), start)
-    log_p = xp.full((count, beam), -xp.inf, "float32")  # −∞ marks an empty place in the beam
-    log_p[:, 0] = 0
+    sentences = parents = xp.arange(count)  # those still being searched
+    prefixes = xp.full((count, 1), start)  # one row for each at first, and then `beam` rows
+    log_p = xp.zeros((count, 1), "float32")  # of each prefix; −∞ marks an empty place in the beam
 
     while len(sentences):
         # Extend every prefix by every token, and keep the likeliest few for each sentence.
         length = prefixes.shape[1]
-        log_p, parents, tokens = best_extensions(log_p, step(prefixes, parents))
+        log_p, parents, tokens = best_extensions(log_p, step(prefixes, parents), beam)
         prefixes = xp.concatenate([prefixes[parents], tokens[..., None]], axis=-1)
 
         # Those that have ended leave the beam, and challenge the best ending so far.
@@ -84,18 +82,18 @@ def beam_search(
     return results
 
 
-def best_extensions(log_p: Array, next_log_p: Array) -> tuple[Array, Array, Array]:
+def best_extensions(log_p: Array, next_log_p: Array, beam: int) -> tuple[Array, Array, Array]:
     """The likeliest ways to add one token: their ln p, rows and tokens, each [sentences, beam].
 
-    `next_log_p` is [sentences · beam, vocabulary], too much to sort. So every row offers its best
+    `next_log_p` is [rows, vocabulary], too much to sort. So every row offers its best
     token, the best offer is taken, and only that row is searched again. It is overwritten.
     """
-    xp, (sentences, beam) = array_module(log_p), log_p.shape
+    xp, (sentences, each) = array_module(log_p), log_p.shape
     tokens = next_log_p.argmax(1)
     offers = log_p.reshape(-1) + next_log_p[xp.arange(len(tokens)), tokens]
     taken = []
     for _ in range(beam):
-        rows = beam * xp.arange(sentences) + offers.reshape(sentences, beam).argmax(1)
+        rows = each * xp.arange(sentences) + offers.reshape(sentences, each).argmax(1)
         taken.append((offers[rows], rows, tokens[rows]))
         next_log_p[rows, tokens[rows]] = -xp.inf
         tokens[rows] = next_log_p[rows].argmax(1)

@@ -1,10 +1,10 @@
 """A Transformer as the step function that search needs, with and without the KV cache."""
 
-from minitfm import ops
 from minitfm.autograd import Method, Op, Tensor, no_grad, using_forms
-from minitfm.backend import Array
+from minitfm.backend import Array, array_module, in_blocks, row_sums
 from minitfm.decoding.search import Step
 from minitfm.machine import fast_path
+from minitfm.models import LanguageModel
 from minitfm.models.transformer import Memory, Transformer
 from minitfm.nn import KVCache
 from minitfm.special_tokens import END
@@ -30,14 +30,15 @@ def cached_step(model: Transformer, source: Array, capacity: int, reserved: int 
     forms = fastest_forms(model)
     with using_forms(forms):
         memory, cache = model.encode(source), KVCache(capacity)
-    beam = 0  # the rows of each sentence, which share one row of memory
+    rows_each = 1  # how many rows each sentence had in the last step; they share one row of memory
 
     @no_grad()
     def step(prefixes: Array, parents: Array) -> Array:
-        nonlocal memory, beam
-        beam = beam or len(parents) // len(source)
-        if len(parents) < beam * len(memory.mask):  # some sentences are done
-            kept = parents[::beam] // beam
+        nonlocal memory, rows_each
+        sentences = parents // rows_each
+        rows_each = int((sentences == sentences[0]).sum())
+        kept = sentences[::rows_each]
+        if len(kept) < len(memory.mask):  # some sentences are done
             memory = Memory(memory.states[kept], memory.mask[kept])
             cache.select_sentences(kept)
         cache.select(parents)
@@ -53,7 +54,14 @@ def fastest_forms(model: Transformer) -> dict[Op, Method]:
     return cuda.decoding_forms(model) if cuda else {}
 
 
-def next_token_log_p(model: Transformer, states: Tensor, reserved: int = END) -> Array:
-    log_p = ops.log_softmax(model.logits(states[:, -1])).data
+def next_token_log_p(
+    model: Transformer | LanguageModel, states: Tensor, reserved: int = END
+) -> Array:
+    """The log-softmax of the last position's logits. It needs no gradient, so it works in place."""
+    log_p = model.logits(states[:, -1]).data
+    xp = array_module(log_p)
+    for block in in_blocks(log_p):
+        block -= block.max(1, keepdims=True)
+        block -= xp.log(row_sums(xp.exp(block)))
     log_p[:, :reserved] = -float("inf")  # PAD, UNKNOWN and START are never part of a translation
     return log_p

@@ -22,7 +22,7 @@ from minitfm.validation import check_fields, setting
 from minitfm.workers import workers_for
 
 # Source tokens times the beam, in one batch of the search. A GPU wants few, large batches.
-TOKENS_AT_ONCE = {"cpu": 6144, "cuda": 16_384}
+TOKENS_AT_ONCE = {"cpu": 8192, "cuda": 16_384}
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -52,6 +52,8 @@ class CrossAttention(MultiHeadAttention):
         keys, values = known[self]
         if len(x) == len(keys):
             return self.attend(x, keys, values, mask)
+        if cache is None and len(keys) > 1:
+            raise ValueError(f"{len(x)} targets and {len(keys)} sources: give each target its own")
         # A beam is several translations of one sentence: so many more queries for the same keys.
         queries = x.reshape(len(keys), -1, x.shape[-1])
         return self.attend(queries, keys, values, mask).reshape(*x.shape)

@@ -32,9 +32,13 @@ class KVCache:
     def select(self, rows: Array) -> None:
         """Keeps these rows, in this order: the hypotheses that the search goes on with."""
         xp = array_module(rows)
-        moved = xp.flatnonzero(rows != xp.arange(len(rows)))
-        for stored in self.growing.values():
-            stored[:, moved, : self.length] = stored[:, rows[moved], : self.length]
+        for layer, old in self.growing.items():
+            if len(rows) > old.shape[1]:  # a beam has spread out from its one start
+                self.growing[layer] = xp.empty((2, len(rows), *old.shape[2:]), old.dtype)
+                moved = xp.arange(len(rows))
+            else:
+                moved = xp.flatnonzero(rows != xp.arange(len(rows)))  # the rest are in place
+            self.growing[layer][:, moved, : self.length] = old[:, rows[moved], : self.length]
 
     def select_sentences(self, kept: Array) -> None:
         """Keeps what was read from these source sentences."""
