@@ -71,7 +71,7 @@ def section(results: dict) -> str:
 {length} tokens, and then on ten times as many, and on as many of ten times the length. The
 arithmetic is that of the matrix products. Time is the median of {ROUNDS} rounds taken in turns,
 with its range. Memory is the peak of what the work allocates, beyond the weights and the
-optimizer's state.
+optimizer's state. In training it is one worker's: the others are forked, and take equal shares.
 
 {record.table(["", "arithmetic", "time", "memory"], rows)}
 

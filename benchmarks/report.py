@@ -24,8 +24,12 @@ LOSSES = """## Where minitfm loses
 
 - **[Translating in bulk](#translation-speed), to CTranslate2.** Its softmax, attention and search
   are compiled loops, where ours are passes of NumPy. [Export](export.md) the model to use it.
-- **[Translating very long sentences](#ten-times-the-work).** Time outgrows the arithmetic: each new
-  token reads every stored key and value, and does only two operations with each number.
+- **[Very long sentences](#ten-times-the-work).** Time outgrows the arithmetic. In translation it
+  does so by far: each new token reads every stored key and value, and does only two operations with
+  each number. In training it does so a little: attention's softmax grows with the square of the
+  length, and is not counted as arithmetic.
+- **[Intel processors](#training-speed-and-memory-against-pytorch).** Expect a smaller lead in
+  training there than the table shows, since PyTorch's MKL is tuned for them.
 - **[Wide models](#training-speed-and-memory-against-pytorch).** The lead shrinks, since nearly all
   the time is in products, which PyTorch does as well.
 - **[Very small steps](#a-character-model-of-shakespeare).** A tie at best: Python's cost for each
