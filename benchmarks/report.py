@@ -59,7 +59,7 @@ def headline_table() -> str:
     rows = [
         [
             "`minitfm train`",
-            f"{toy['test']['exact']:.0%} of held-out synthetic sentences exactly right, "
+            f"{toy['test']['exact']:.1%} of held-out synthetic sentences exactly right, "
             f"in {toy['seconds']:.0f} s",
         ],
         [
