@@ -88,12 +88,14 @@ def test_a_beam_of_one_equals_greedy(seed, alpha):
 @given(seeds, st.integers(1, 6), st.booleans())
 def test_the_best_extensions_are_those_that_sorting_finds(seed, beam, is_first_step):
     rng, each = np.random.default_rng(seed), 1 if is_first_step else beam
-    log_p, next_log_p = rng.standard_normal((3, each)), rng.standard_normal((3 * each, 7))
+    size = 7 if is_first_step else 4  # enough extensions to fill the beam; later, from several rows
+    log_p, next_log_p = rng.standard_normal((3, each)), rng.standard_normal((3 * each, size))
     every = (log_p.reshape(-1, 1) + next_log_p).reshape(3, -1)
     order = np.argsort(-every)[:, :beam]
     found, rows, tokens = best_extensions(log_p, next_log_p, beam)
     assert (found == np.take_along_axis(every, order, 1)).all()
-    assert (rows == order // 7 + each * np.arange(3)[:, None]).all() and (tokens == order % 7).all()
+    assert (rows == order // size + each * np.arange(3)[:, None]).all()
+    assert (tokens == order % size).all()
 
 
 # B draws level with A at 5 tokens, since (10/7)^0.6 > 1.2 > (9/7)^0.6. A ends at 2.
