@@ -35,8 +35,8 @@ def cached_step(model: Transformer, source: Array, capacity: int, reserved: int 
     @no_grad()
     def step(prefixes: Array, parents: Array) -> Array:
         nonlocal memory, rows_each
-        sentences = parents // rows_each
-        rows_each = int((sentences == sentences[0]).sum())
+        sentences = parents // rows_each  # the row of memory that each prefix reads
+        rows_each = int((sentences == sentences[0]).sum())  # all have as many as the first
         kept = sentences[::rows_each]
         if len(kept) < len(memory.mask):  # some sentences are done
             memory = Memory(memory.states[kept], memory.mask[kept])
@@ -63,5 +63,5 @@ def next_token_log_p(
     for block in in_blocks(log_p):
         block -= block.max(1, keepdims=True)
         block -= xp.log(row_sums(xp.exp(block)))
-    log_p[:, :reserved] = -float("inf")  # PAD, UNKNOWN and START are never part of a translation
+    log_p[:, :reserved] = -float("inf")  # PAD, UNKNOWN and START are never written
     return log_p
