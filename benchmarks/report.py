@@ -29,7 +29,7 @@ LOSSES = """## Where minitfm loses
   each number. In training it does so a little: attention's softmax grows with the square of the
   length, and is not counted as arithmetic.
 - **[Intel processors](#training-speed-and-memory-against-pytorch).** Expect a smaller lead in
-  training there than the table shows, since PyTorch's MKL is tuned for them.
+  training there than the table shows, which is from an AMD processor.
 - **[Wide models](#training-speed-and-memory-against-pytorch).** The lead shrinks, since nearly all
   the time is in products, which PyTorch does as well.
 - **[Very small steps](#a-character-model-of-shakespeare).** A tie at best: Python's cost for each
