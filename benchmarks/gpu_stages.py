@@ -141,7 +141,7 @@ class Runner:
 
 def missing_data() -> dict | None:
     folder = multi30k.data_folder() / "multi30k"
-    paths = [folder / name for name in multi30k.SHA256]
+    paths = [folder / f"{stem}.{x}.gz" for stem in multi30k.STEMS.values() for x in ("en", "de")]
     if all(path.is_file() or path.with_suffix("").is_file() for path in paths):
         return None
     cure = "Fetch it with `minitfm data multi30k`, or set MINITFM_DATA"

@@ -16,7 +16,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from minitfm.machine import OLDEST_CUPY, first_line, has_kernels, usable_cores
+from minitfm.machine import OLDEST_CUPY, blas_kernel, first_line, has_kernels, usable_cores
 from minitfm.terminal import command
 from minitfm.version import __version__
 
@@ -96,8 +96,10 @@ def _examine_cpu() -> Iterator[Finding]:
         yield Finding("BLAS", "FAILED", "NumPy was built without one, so it is slow", reinstall)
     else:
         name = " ".join(str(built_with.get(key, "")) for key in ("name", "version"))
-        tuning = [f", tuned for {pool['architecture']}" for pool in pools if "architecture" in pool]
-        yield Finding("BLAS", "ok", name.removesuffix(" unknown") + "".join(tuning[:1]))
+        tuning = f", tuned for {kernel}" if (kernel := blas_kernel()) else ""
+        cure = "unset OPENBLAS_CORETYPE: an older kernel than the processor's can halve the speed"
+        name = name.removesuffix(" unknown")
+        yield Finding("BLAS", "ok", name + tuning, cure * ("OPENBLAS_CORETYPE" in kernel))
 
     blas = f"BLAS uses {pools[0]['num_threads']}" if pools else "BLAS manages its own"
     cores = f"{usable_cores()} of {os.cpu_count()} cores usable"

@@ -45,6 +45,16 @@ def usable_memory() -> int:
     return min(limit for limit in limits if limit > 0)
 
 
+def blas_kernel() -> str:
+    """The routines that NumPy's products run on, such as SkylakeX, which is OpenBLAS's AVX-512."""
+    from threadpoolctl import threadpool_info
+
+    importlib.import_module("numpy")  # which loads the library
+    kernels = (pool.get("architecture") for pool in threadpool_info() if pool["user_api"] == "blas")
+    forced = " (set by OPENBLAS_CORETYPE)" * bool(os.environ.get("OPENBLAS_CORETYPE"))
+    return next((kernel + forced for kernel in kernels if kernel), "")
+
+
 @functools.cache
 def reuse_freed_memory() -> None:
     """Asks glibc to keep freed memory for the next array, for the rest of the process.

@@ -35,6 +35,15 @@ def test_a_machine_with_no_gpu_is_healthy(cli, machine):
     assert "cores usable" in result.out and "CuPy" not in findings
 
 
+def test_a_kernel_that_the_environment_holds_down_is_mentioned(machine, monkeypatch):
+    pool = {"user_api": "blas", "architecture": "Haswell", "num_threads": 2}
+    monkeypatch.setattr("threadpoolctl.threadpool_info", lambda: [pool])
+    monkeypatch.delenv("OPENBLAS_CORETYPE", raising=False)
+    assert machine(None)["BLAS"].detail.endswith("Haswell") and not machine(None)["BLAS"].cure
+    monkeypatch.setenv("OPENBLAS_CORETYPE", "Haswell")
+    assert "unset OPENBLAS_CORETYPE" in machine(None)["BLAS"].cure
+
+
 @pytest.mark.parametrize(("driver", "wheel"), [(H100, "13x"), (T4, "12x"), (V100, "12x")])
 def test_the_install_command_suits_the_driver_and_the_card(machine, driver, wheel):
     finding = machine(driver)["CuPy"]

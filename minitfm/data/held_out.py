@@ -15,10 +15,11 @@ from minitfm.data.load_corpus import (
     read_contents,
     split_contents,
 )
+from minitfm.data.multi30k import LATER_TESTS
 from minitfm.data.readers.languages import UNNAMED, Side, language_of, parse_pair
 from minitfm.errors import InputError
 
-SPLITS = ("val", "test", "all")
+SPLITS = ("val", "test", "all", *LATER_TESTS)
 
 
 def pairs_to_score(
@@ -40,6 +41,8 @@ def pairs_to_score(
     if request is None and languages != UNNAMED:
         request = Side(languages[0]), Side(languages[1])
     origin = locate(data, request, encoding)
+    if split in LATER_TESTS:
+        origin = replace(origin, splits=origin.later_tests)
     if split == "all":
         return _as_given(origin, origin.splits, f"every pair in {origin.description}")
     if (name := split or "test") in origin.splits:

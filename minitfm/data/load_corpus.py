@@ -5,7 +5,7 @@ import importlib
 import os
 import re
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
@@ -37,6 +37,7 @@ class Origin:
     location: tuple[str, ...]  # names that find it from any folder
     is_loose: bool = False  # files that name no split, which may as well be a test set
     is_toy: bool = False
+    later_tests: Mapping[str, Callable[[], Reading]] = field(default_factory=dict)  # Multi30k's
 
 
 @dataclass(frozen=True)
@@ -177,7 +178,8 @@ def _multi30k(languages: tuple[str, str]) -> Origin:
         return read_aligned(source, target, None)
 
     readers = {split: partial(read, split) for split in multi30k.STEMS}
-    return Origin("multi30k", "Multi30k", readers, ("multi30k",))
+    later = {split: partial(read, split) for split in multi30k.LATER_TESTS}
+    return Origin("multi30k", "Multi30k", readers, ("multi30k",), later_tests=later)
 
 
 def _english_and_german(corpus: str, request: Request | None) -> tuple[str, str]:

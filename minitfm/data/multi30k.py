@@ -13,6 +13,7 @@ URL = (
     "a3d2e0d26b56f3846f66a952536ffed4e401d05a/data/task1/raw/"
 )
 STEMS = {"train": "train", "val": "val", "test": "test_2016_flickr"}
+LATER_TESTS = {"test2017": "test_2017_flickr", "mscoco": "test_2017_mscoco"}  # Elliott et al. 2017
 SHA256 = {
     "train.en.gz": "d79cfa999dd4c51d2cb42499b6796d5a882c3a8a961923c25a898c90f8bbd56f",
     "train.de.gz": "726e39b2fa9eb9ffb6dc763fb35a179f80fae06ffc5d28b6ace5faa883de28a6",
@@ -20,6 +21,10 @@ SHA256 = {
     "val.de.gz": "f0cba2f995189cf5770f29a8a9a537a3ad3f51657ad873405082ff6863a5e75a",
     "test_2016_flickr.en.gz": "611d361c6334bc7246101d48097c13cf5c4413c5befc793cc629934359d532d9",
     "test_2016_flickr.de.gz": "9204244e408ccb38d2a55cfcd344df15005fc42a07a6e55ca6c52b6ababb8cc8",
+    "test_2017_flickr.en.gz": "76a444ee25172e72695cddb13ae4a3bda59430617be88e0bb46b60504f054074",
+    "test_2017_flickr.de.gz": "a2c89666db00c495cd8513b9d708d5a3acc205d7de312ef2bf5fb7ebc1540aee",
+    "test_2017_mscoco.en.gz": "aab300bfb4427697987e02cd0aacd44bfe8aa50456231b6474c08038bbed2b58",
+    "test_2017_mscoco.de.gz": "799e4854c25d601cb6cb6be29eabe5667734c61ace2f495e03e429031a0bc338",
 }
 
 
@@ -32,15 +37,16 @@ def data_folder() -> Path:
 
 def fetch(split: str, language: str) -> Path:
     """The file for one side of a split. One that is already there is used as it is."""
-    path = data_folder() / "multi30k" / f"{STEMS[split]}.{language}.gz"
+    path = data_folder() / "multi30k" / f"{(STEMS | LATER_TESTS)[split]}.{language}.gz"
     for present in (path, path.with_suffix("")):  # a browser may have unpacked it
         if present.is_file():
             return present
-    _download(path)
+    _download(path, LATER_TESTS if split in LATER_TESTS else STEMS)
     return path
 
 
-def _download(path: Path) -> None:
+def _download(path: Path, stems: dict[str, str]) -> None:
+    """If it fails, the message names all of `stems`, since the others would fail as well."""
     import pooch
 
     try:
@@ -56,6 +62,6 @@ def _download(path: Path) -> None:
         return
     raise InputError(
         f"Could not download Multi30k's {path.name}: {cause}.\n"
-        f"To use local files, put {URL}{{{','.join(STEMS.values())}}}.{{en,de}}.gz in "
+        f"To use local files, put {URL}{{{','.join(stems.values())}}}.{{en,de}}.gz in "
         f"{path.parent}, or set MINITFM_DATA to a folder that has them in multi30k/."
     )

@@ -8,6 +8,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 
 from minitfm.data import multi30k
+from minitfm.data.held_out import pairs_to_score
 from minitfm.data.load_corpus import load_corpus
 from minitfm.errors import InputError
 
@@ -44,6 +45,18 @@ def test_it_is_downloaded_once_and_read_in_both_directions(server):
     reverse = load_corpus("multi30k", "de-en")
     assert reverse.languages == ("de", "en") and reverse.val.sources[0] == "val.de.gz 1"
     assert len(server.requests) == 6
+
+
+@pytest.mark.parametrize(("split", "stem"), multi30k.LATER_TESTS.items())
+def test_a_later_test_set_is_fetched_alone_when_it_is_scored(server, split, stem):
+    pairs, which = pairs_to_score("multi30k", None, split, ("de", "en"), ())
+    assert list(pairs)[0] == (f"{stem}.de.gz 1", f"{stem}.en.gz 1") and split in which
+    assert len(server.requests) == 2
+
+
+def test_only_multi30k_has_the_later_test_sets(cli):
+    result = cli("evaluate", "bundled", "toy", "--split", "mscoco")
+    assert result.status and "Multi30k alone" in result.err
 
 
 def test_files_already_there_are_used_as_they_are(server, tmp_path):
