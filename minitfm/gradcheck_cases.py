@@ -37,6 +37,7 @@ from minitfm.ops import basic, extras, frozen
 from minitfm.ops.gelu import normal_cdf
 from minitfm.ops.noise import Noise
 from minitfm.ops.rotary import Stretch
+from minitfm.ops.tiles import tiled_attention
 from minitfm.runs.architecture import build
 from minitfm.tensor_like import WORDS
 
@@ -147,6 +148,8 @@ def op_cases(rng: np.random.Generator) -> list[Case]:
         case(
             frozen.frozen_projected_cross_entropy, x, table=random(5, 4), targets=ids, mask=ids != 0
         ),
+        case(tiled_attention, x, keys, random(2, 5, 6), mask, 2, 0.7, 2),
+        case(tiled_attention, keys, values, -keys, np.tri(5, dtype=bool), size=2, note="causal"),
     ]
 
 

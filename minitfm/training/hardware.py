@@ -5,12 +5,13 @@ import math
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 
-from minitfm.context import using_forms
+from minitfm.context import forms_in_use, using_forms
 from minitfm.data.batching import Batch
 from minitfm.errors import InputError
 from minitfm.machine import has_kernels
 from minitfm.models import Transformer
 from minitfm.ops.frozen import SPARING_FROZEN
+from minitfm.ops.tiles import TILES
 from minitfm.optim.muon import Muon
 from minitfm.optim.optimizers import SGD, Adam, Optimizer
 from minitfm.parallel.forks import forked, forks_pay
@@ -80,7 +81,7 @@ def fitted_step(
     if (recipe.precision, recipe.gpu_path) != ("auto", "auto"):
         reporter.note("precision and gpu_path are for a GPU. The CPU trains in fp32.")
     cores = recipe.threads or world.cores()
-    with using_forms(sparing), ExitStack() as held:
+    with using_forms({**TILES, **forms_in_use(), **sparing}), ExitStack() as held:
         own = held.enter_context(cpu_workers(thread_count(recipe, cores, world.size), cores))
         if own.count > 1 and world.size == 1 and forks_pay(parameters):
             summand = functools.partial(loss_and_gradients, model, parameters)
