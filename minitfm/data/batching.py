@@ -70,8 +70,14 @@ class Encoded:
             rows = tokenizer.encode_all(lines[first : first + LINES_AT_ONCE])
             id_blocks.append(np.fromiter(itertools.chain.from_iterable(rows), dtype))
             length_blocks.append(np.fromiter(map(len, rows), np.int32))
-        lengths = np.concatenate(length_blocks)
-        return cls(np.concatenate(id_blocks), lengths.cumsum() - lengths, lengths)
+        return cls.of(np.concatenate(id_blocks), np.concatenate(length_blocks))
+
+    @classmethod
+    def of(cls, ids: np.ndarray, lengths: np.ndarray) -> "Encoded":
+        return cls(ids, lengths.cumsum() - lengths, lengths)
+
+    def __add__(self, more: "Encoded") -> "Encoded":
+        return self.of(np.append(self.ids, more.ids), np.append(self.lengths, more.lengths))
 
     def padded(self, rows: np.ndarray, opening: list[int], end: int, filler: int) -> np.ndarray:
         """`pad` of these rows, each between `opening` and `end`. A GPU would wait for a loop."""
@@ -98,8 +104,12 @@ class Examples:
         self.start, self.end, self.pad = start, end, getattr(tokenizer, "pad", PAD)
         self.sources = Encoded.encode(sources, tokenizer)
         self.targets = Encoded.encode(targets, getattr(tokenizer, "for_targets", tokenizer))
+        self.max_length = max_length
+
+    @property
+    def rows(self) -> np.ndarray:
         longer_side = np.maximum(self.sources.lengths, self.targets.lengths)
-        self.rows = np.flatnonzero(longer_side <= max_length)
+        return np.flatnonzero(longer_side <= self.max_length)
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -135,9 +145,13 @@ class Examples:
 
     def stream(self, batch_tokens: int, seed: int = 0, skip: int = 0) -> Iterator[Batch]:
         """Batches for ever. The seed fixes their order, so a resumed run need only `skip` some."""
-        epochs = (
-            self.epoch(batch_tokens, np.random.default_rng([seed, number]))
-            for number in itertools.count()
-        )
-        groups = itertools.chain.from_iterable(epochs)
-        return map(self.batch, itertools.islice(groups, skip, None))
+        for number in itertools.count():
+            rng = np.random.default_rng([seed, number])
+            examples = self.for_an_epoch(rng)
+            groups = examples.epoch(batch_tokens, rng)
+            yield from map(examples.batch, groups[skip:])
+            skip = max(skip - len(groups), 0)
+
+    def for_an_epoch(self, rng: np.random.Generator) -> "Examples":
+        """These are the same every time. Those of variations.py are not."""
+        return self

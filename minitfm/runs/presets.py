@@ -91,6 +91,7 @@ PRESETS: dict[str, Settings] = {
 }
 
 EPOCHS = 20  # the length of a run for which no budget was given
+BYTES_A_TOKEN = 8  # of both languages for each target token, at about 4 bytes a subword
 FINE_TUNING_EPOCHS = 10
 FINE_TUNING_RATE = 1.5e-3  # of 5e-4, this and 3e-3, it validated best on 2,000 Tatoeba pairs
 # LoRA takes these times the usual rate, for a published model and for one of ours. Of 1, 4 and 10,
@@ -113,12 +114,12 @@ def named(preset: str) -> Settings:
     return PRESETS[preset]
 
 
-def suited_to(corpus: Corpus) -> Settings:
-    """Rules of thumb: the less text there is, the smaller and more regularised the model."""
+def suited_to(corpus: Corpus, most_tokens: float = math.inf) -> Settings:
+    """The less text there is, or counts, the smaller and more regularised the model."""
     if corpus.is_toy:
         return PRESETS["toy"]
-    size = _bytes_in(corpus)
-    target_tokens = size / 8  # half is the target's, at about 4 bytes a subword
+    target_tokens = min(tokens_in(corpus), most_tokens)
+    size = BYTES_A_TOKEN * target_tokens
 
     preset = PRESETS["tiny" if size < 40e6 else "small"]
     batch_tokens = _clamp(round(target_tokens / 50), 256, preset.training.batch_tokens)
@@ -143,7 +144,7 @@ def fine_tuning(corpus: Corpus | Text | Album, usual: Settings) -> Recipe:
     elif isinstance(corpus, Album):
         recipe, tokens = usual.training, len(corpus.train) * usual.model.context
     else:
-        recipe, tokens = suited_to(corpus).training, _bytes_in(corpus) / 8
+        recipe, tokens = suited_to(corpus).training, tokens_in(corpus)
     steps = _clamp(round(FINE_TUNING_EPOCHS * tokens / recipe.batch_tokens, -1), 50, recipe.steps)
     every = _clamp(round(steps / 10, -1), 10, recipe.validate_every)
     return replace(
@@ -151,12 +152,12 @@ def fine_tuning(corpus: Corpus | Text | Album, usual: Settings) -> Recipe:
     )
 
 
-def _bytes_in(corpus: Corpus) -> float:
-    """Of the training text, both languages together. Bytes suit any script."""
+def tokens_in(corpus: Corpus) -> float:
+    """About how many target tokens an epoch has. It goes by bytes, which suit any script."""
     pairs = len(corpus.train)
     sample = range(0, pairs, max(1, pairs // 1000))
     sample_text = "".join(corpus.train.sources[i] + corpus.train.targets[i] for i in sample)
-    return len(sample_text.encode()) * pairs / len(sample)
+    return len(sample_text.encode()) * pairs / len(sample) / BYTES_A_TOKEN
 
 
 def _clamp(value: float, lowest: int, highest: int) -> int:

@@ -31,6 +31,11 @@ class Recipe:
     weight_decay: float = setting(0.0, "matrices shrink by this times the rate, each step")
     lora_rank: int = setting(0, "with --init, train only LoRA adapters of this rank; 0 trains all")
     smoothing: float = setting(0.1, "label smoothing", below=1)
+    subword_dropout: float = setting(0.0, "the share of subwords split in two in training", below=1)
+    renaming: float = setting(0.0, "the share of pairs added with new names and numbers", below=1)
+    first_embeddings: Literal["random", "counted"] = setting(
+        "random", "counted starts subwords that keep the same company near each other"
+    )
     clip: float = setting(0.0, "the longest gradient allowed; 0 is no limit")
     average_last: int = setting(5, "validated checkpoints to average at the end", least=1)
     keep: Literal["best", "last"] = setting("best", "which validated weights become the model")
@@ -73,7 +78,13 @@ class Settings:
     text: Any = None  # a TextConfig, if it learns from running text
 
     def __post_init__(self) -> None:
-        context = self.model.context
+        context, recipe = self.model.context, self.training
+        is_varied = recipe.subword_dropout or recipe.renaming
+        if not self.search and (is_varied or recipe.first_embeddings == "counted"):
+            raise InputError(
+                "subword_dropout, renaming and first_embeddings are for a model that learns from "
+                "pairs of sentences. Leave them out."
+            )
         if self.text and self.text.window > context:
             raise InputError(
                 f"window={self.text.window} is longer than context={context}. Set a shorter one."

@@ -25,13 +25,15 @@ from minitfm.runs.folder import DataRecord, Origins, RunFolder, folder_for
 from minitfm.runs.load import family_in, find, read
 from minitfm.runs.memory import require_room
 from minitfm.runs.settings import DEFAULTS, Settings
+from minitfm.training.budget import default_settings
 from minitfm.training.picture_task import relabelled
 from minitfm.training.reporter import Reporter
 from minitfm.training.tasks import TASKS
 from minitfm.training.validation import other_languages
 
 # The saved place in the data and the saved optimizer state mean nothing under other values.
-FIXED_FOR_A_RUN = ("seed", "batch_tokens", "max_length", "window", "optimizer", "lora_rank")
+FIXED_FOR_A_RUN: tuple[str, ...] = ("seed", "batch_tokens", "max_length", "window", "optimizer")
+FIXED_FOR_A_RUN += ("lora_rank", "subword_dropout", "renaming", "first_embeddings")
 SAMPLE_LINES = 50_000
 MOST_SUBWORDS = 10**8
 MOST_UNKNOWN = 0.001  # of the tokens to fine-tune on. A stray symbol does no harm
@@ -87,10 +89,14 @@ def plan_fresh(
     preset: str | None,
     changes: Mapping[str, Any],
     kind: type | None,
+    device: str,
+    ranks: int,
     reporter: Reporter,
 ) -> Plan:
-    suited = presets.suited_to(corpus) if isinstance(corpus, Corpus) else family.usual
-    settings = (usual := presets.named(preset) if preset else suited).changed(changes)
+    usual = presets.named(preset) if preset else family.usual
+    if isinstance(corpus, Corpus) and not preset:
+        usual = default_settings(corpus, changes, device, ranks, reporter)
+    settings = usual.changed(changes)
     if settings.training.lora_rank:
         raise InputError(
             "LoRA adapts a trained model. Name one with --init, or leave lora_rank out."
@@ -138,6 +144,8 @@ def plan_fine_tuning(
     if settings.training.lora_rank and "learning_rate" not in changes:
         rate = recipe.learning_rate * presets.LORA_RATES[bool(data)]
         settings = settings.changed({"learning_rate": rate})
+    if changes.get("first_embeddings") == "counted":
+        raise InputError(f"{init} has learned its embeddings. Leave first_embeddings out.")
     _refuse_changes(old, settings, (), f"{init} has", "Leave it out when using --init.")
     require_room(settings, old)
     if data and (fault := other_languages(init, data.languages, corpus.languages)):

@@ -14,6 +14,7 @@ from minitfm.data.load_corpus import load_corpus
 from minitfm.data.running_text import Text, load_text
 from minitfm.data.text_tokenizer import MASK, TextTokenizer
 from minitfm.data.tokenizer import Tokenizer
+from minitfm.data.variations import VariedExamples
 from minitfm.data.windows import MaskedTokens, NextTokens
 from minitfm.errors import InputError
 from minitfm.pipelines.encoder import TextEncoder
@@ -88,9 +89,9 @@ class Translation:
     def examples(
         self, corpus: Corpus, settings: Settings, tokenizer: Tokenizer, reporter: Reporter
     ) -> Examples:
-        limit = settings.search.max_length
-        sides = corpus.train.sources, corpus.train.targets
-        examples = Examples(*sides, tokenizer, limit, tokenizer.start, tokenizer.end)
+        limit, recipe = settings.search.max_length, settings.training
+        variations = recipe.subword_dropout, recipe.renaming
+        examples = VariedExamples(corpus.train, tokenizer, limit, *variations)
         cure = "Put one sentence in each pair, or raise max_length with --set."
         if len(examples) == 0:
             raise InputError(f"every training pair is longer than {limit} subwords. {cure}")

@@ -23,6 +23,7 @@ from minitfm.runs.load import load
 from minitfm.runs.settings import Recipe
 from minitfm.training.architecture_check import check_architecture
 from minitfm.training.checkpoints import Progress, restore_checkpoint
+from minitfm.training.first_embeddings import start_from_counts
 from minitfm.training.hardware import fitted_step, make_optimizer, refuse_what_the_gpu_lacks
 from minitfm.training.loop import Loop, share_done
 from minitfm.training.plan import Plan, choose_family, plan_fine_tuning, plan_fresh, plan_resumption
@@ -75,7 +76,8 @@ def train(
             elif init is not None:
                 plan = plan_fine_tuning(family, corpus, preset, settings, init, kind, reporter)
             else:
-                plan = plan_fresh(family, corpus, preset, settings, kind, reporter)
+                machine = chosen_device, world.size
+                plan = plan_fresh(family, corpus, preset, settings, kind, *machine, reporter)
             decided = folder, plan, resuming
         folder, plan, resuming = world.broadcast(decided)
         if chosen_device == "cuda":
@@ -124,6 +126,8 @@ def _carry_out(
         return
 
     examples = task.examples(corpus, settings, plan.tokenizer, reporter)
+    if recipe.first_embeddings == "counted" and not (resuming or plan.origins.init):
+        start_from_counts(model, examples, settings.model.vocab_size, recipe.seed)
     writer, is_fine_tuning = None, bool(plan.origins.init) and not (resuming or plan.has_new_head)
     if world.leads:
         pipeline = family.with_text(model, plan.tokenizer, settings)

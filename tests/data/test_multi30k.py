@@ -50,7 +50,7 @@ def test_it_is_downloaded_once_and_read_in_both_directions(server):
 @pytest.mark.parametrize(("split", "stem"), multi30k.LATER_TESTS.items())
 def test_a_later_test_set_is_fetched_alone_when_it_is_scored(server, split, stem):
     pairs, which = pairs_to_score("multi30k", None, split, ("de", "en"), ())
-    assert list(pairs)[0] == (f"{stem}.de.gz 1", f"{stem}.en.gz 1") and split in which
+    assert next(iter(pairs)) == (f"{stem}.de.gz 1", f"{stem}.en.gz 1") and split in which
     assert len(server.requests) == 2
 
 
