@@ -1,4 +1,4 @@
-"""The ten-minute Multi30k run again, in PyTorch: python -m benchmarks.bleu_by_minutes"""
+"""The run multi30k-tiny again, in PyTorch: python -m benchmarks.bleu_by_minutes"""
 
 import itertools
 import time
@@ -66,7 +66,7 @@ def measure() -> dict:
 def picture() -> plots.Picture:
     ours = record.load("quality")
     runs = {
-        "minitfm, 10 minutes": ours["multi30k"],
+        "minitfm, 10 minutes": ours["multi30k-tiny"],
         "PyTorch, 10 minutes": record.load("bleu_by_minutes"),
         "minitfm, tiny-long": ours["multi30k-long"],
     }
@@ -91,12 +91,12 @@ def section(results: dict) -> str:
 
 ![Validation BLEU against minutes of training, for minitfm and for PyTorch]({PICTURE})
 
-`python -m benchmarks.bleu_by_minutes` gives eager PyTorch ten minutes with minitfm's own recipe:
+`python -m benchmarks.bleu_by_minutes` gives eager PyTorch the ten minutes of `multi30k-tiny`, with
 the same shape, first weights, batches, word dropout, Muon and schedule. Its clock stops for
 validation, and minitfm's does not. Both are decoded by minitfm. PyTorch takes {results["steps"]:,}
 steps, and scores **{results["bleu"]:.1f}** cased BLEU on test2016. The other two curves are the
-runs of the table above. Each run's rate falls to zero at its own end, so a point on the way is
-worse than a run of that length.
+runs of [the first table](#translation-quality). Each run's rate falls to zero at its own end, so
+a point on the way is worse than a run of that length.
 
 Measured on {record.describe(results["environment"])}, whose
 products ran at {before:.0f} GFLOPS before the run and {after:.0f} after.

@@ -1,4 +1,4 @@
-"""Runs the real command, then scores the test split: python -m benchmarks.quality multi30k"""
+"""Runs the real command, then scores the test split: python -m benchmarks.quality toy"""
 
 import argparse
 import json
@@ -10,15 +10,14 @@ from pathlib import Path
 
 from benchmarks import record
 from benchmarks.arithmetic import peak_gigaflops
-from benchmarks.paper_bleu import PUBLISHED, paper_bleu
-from minitfm import load, load_corpus
+from benchmarks.paper_bleu import PUBLISHED, TEST_SETS, on_test_sets
+from minitfm import load
 
 # Each run's DATA, and the other arguments of `minitfm train`.
 RUNS = {
     "toy": ([], []),
-    "multi30k": (["multi30k"], ["--minutes", "10"]),
+    "multi30k-tiny": (["multi30k"], ["--preset", "tiny", "--set", "layers=3", "--minutes", "10"]),
     "multi30k-long": (["multi30k"], ["--preset", "tiny-long", "--minutes", "50"]),
-    "tatoeba": (["swe.txt"], ["--pair", "en-sv", "--minutes", "10"]),
 }
 
 
@@ -27,16 +26,15 @@ def minitfm(*arguments: str) -> str:
     return subprocess.run(command, check=True, stdout=subprocess.PIPE, encoding="utf-8").stdout
 
 
-def measure(name: str, file: str | None, out: Path) -> dict:
-    shown_data, options = RUNS[name]
-    data = [file] if file else shown_data
+def measure(name: str, out: Path) -> dict:
+    data, options = RUNS[name]
     environment, peak = record.environment(), peak_gigaflops()
     began = time.perf_counter()
     print(minitfm("train", *data, *options, "--out", str(out)))
     seconds = time.perf_counter() - began
     records = [json.loads(line) for line in (out / "metrics.jsonl").read_text().splitlines()]
-    result = {
-        "command": " ".join(["minitfm train", *shown_data, *options]),
+    return {
+        "command": " ".join(["minitfm train", *data, *options]),
         "seconds": round(seconds, 1),
         "steps": records[-1]["step"],
         "tokens": records[-1]["tokens"],
@@ -45,12 +43,6 @@ def measure(name: str, file: str | None, out: Path) -> dict:
         "gigaflops": [peak, peak_gigaflops()],
         "environment": environment,
     }
-    if data == ["multi30k"]:
-        test = load_corpus("multi30k").test
-        result["paper_bleu"] = paper_bleu(
-            load(out).translate(test.sources, split=False), test.targets
-        )
-    return result
 
 
 def conditions(run: dict) -> str:
@@ -59,13 +51,7 @@ def conditions(run: dict) -> str:
 
 
 def section(results: dict) -> str:
-    test_sets = {
-        "toy": "held-out synthetic sentences",
-        "multi30k": "test2016, English to German",
-        "multi30k-long": "test2016, English to German",
-        "tatoeba": "held-out Tatoeba sentences, English to Swedish",
-    }
-    runs = {name: results[name] for name in RUNS if name in results}
+    runs = {name: results[name] for name in RUNS}
     header = ["name", "command", "time", "steps", "test set", "beam", "cased BLEU", "chrF"]
     rows = [
         [
@@ -73,7 +59,7 @@ def section(results: dict) -> str:
             f"`{run['command']}`",
             f"{run['seconds']:,.0f} s",
             f"{run['steps']:,}",
-            f"{run['test']['sentences']:,} {test_sets[name]}",
+            f"{run['test']['sentences']:,} of {'the toy corpus' if name == 'toy' else 'test2016'}",
             str(run["test"]["beam"]),
             f"**{run['test']['bleu']:.1f}**",
             f"{run['test']['chrf']:.1f}",
@@ -81,14 +67,14 @@ def section(results: dict) -> str:
         ]
         for name, run in runs.items()
     ]
-    as_in_papers = [
-        [f"minitfm, {name}", f"**{run['paper_bleu']:.2f}**"]
-        for name, run in runs.items()
-        if "paper_bleu" in run
+    bundled = results["bundled"]["test_sets"].values()
+    by_test_set = [
+        ["bundled, cased", *(f"{scores['cased']:.1f}" for scores in bundled)],
+        ["bundled, as in papers", *(f"**{scores['paper']:.1f}**" for scores in bundled)],
+        ["Transformer-Tiny (Wu et al. 2021), as published", *(f"{x:.1f}" for x in PUBLISHED)],
     ]
-    as_in_papers.append(["Transformer-Tiny (Wu et al. 2021), as published", f"{PUBLISHED}"])
-    scores = results["multi30k"]["test"]
-    machines = "\n".join(f"- {name}: {conditions(run)}" for name, run in runs.items())
+    scores = results["multi30k-long"]["test"]
+    machines = "\n".join(f"- {name}: {conditions(run)}" for name, run in results.items())
     return f"""## Translation quality
 
 `python -m benchmarks.quality NAME` runs the command below, timing it from start to finish, and then
@@ -98,16 +84,15 @@ a faster machine, and scores accordingly. The long run is the bundled model.
 {record.table([*header, "exactly right"], rows)}
 
 Scores are for cased, detokenised text: BLEU `{scores["signature"]}`,
-chrF `{scores["chrf_signature"]}`. `swe.txt` is the English-Swedish file of the Tatoeba project
-(tatoeba.org contributors, through manythings.org, CC-BY 2.0 FR); name it with `--file`. Its row
-was measured with Adam, which is not the default for it.
+chrF `{scores["chrf_signature"]}`.
 
 Papers on Multi30k score lowercased, Moses-tokenised text, which does not compare with the above. So
-the same translations are also scored that way. The steps that prepare them turn test2016's
-references into Multi30k's own tokenised file, line for line. Our models learn from the cased
-training set alone; the published one has the shape of `tiny`, and trained on two GPUs.
+`python -m benchmarks.quality bundled` also scores that way, on all three test sets. The steps that
+prepare the text turn the references into Multi30k's own tokenised files, line for line. Our model
+learns from the cased training set alone; the published one has the same shape, and trained on two
+GPUs. Ours is ahead only on test2016, the set that is most like the training text.
 
-{record.table(["test2016", "lowercased, tokenised BLEU"], as_in_papers)}
+{record.table(["BLEU, English to German", *TEST_SETS], by_test_set)}
 
 Each run's machine, with the speed of its matrix products before and after, where recorded:
 
@@ -117,12 +102,14 @@ Each run's machine, with the speed of its matrix products before and after, wher
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("name", choices=RUNS)
-    parser.add_argument("--file", help="for tatoeba: the path of swe.txt")
+    parser.add_argument("name", choices=[*RUNS, "bundled"])
     parser.add_argument("--out", type=Path, help="keep the run in this folder")
     arguments = parser.parse_args()
-    with tempfile.TemporaryDirectory() as scratch:
-        result = measure(arguments.name, arguments.file, arguments.out or Path(scratch))
+    if arguments.name == "bundled":
+        result = {"environment": record.environment(), "test_sets": on_test_sets(load())}
+    else:
+        with tempfile.TemporaryDirectory() as scratch:
+            result = measure(arguments.name, arguments.out or Path(scratch))
     record.save("quality", record.load("quality") | {arguments.name: result})
     print(json.dumps(result, indent=2))
 

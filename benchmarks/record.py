@@ -8,7 +8,7 @@ from importlib import metadata
 from pathlib import Path
 
 from minitfm.data.readers.reading import counted
-from minitfm.machine import usable_cores
+from minitfm.machine import blas_kernel, usable_cores
 
 ROOT = Path(__file__).resolve().parent.parent
 RESULTS = ROOT / "benchmarks" / "results"
@@ -25,6 +25,7 @@ def environment(*packages: str) -> dict:
         "commit": (git and git.stdout.strip()) or "unknown",
         "cpu": names[0] if names else platform.processor(),
         "cores": usable_cores(),
+        "blas_kernel": blas_kernel(),
         "versions": {"Python": platform.python_version()}
         | {name: metadata.version(name) for name in ("numpy", *packages)},
     }
@@ -33,7 +34,8 @@ def environment(*packages: str) -> dict:
 def describe(environment: dict) -> str:
     versions = ", ".join(f"{name} {version}" for name, version in environment["versions"].items())
     cores = counted(environment["cores"], "core")
-    return f"{cores} of {environment['cpu']}, {versions}, commit {environment['commit']}"
+    kernel = f"BLAS kernel {environment.get('blas_kernel') or 'not recorded'}"
+    return f"{cores} of {environment['cpu']}, {kernel}, {versions}, commit {environment['commit']}"
 
 
 def load(name: str) -> dict:

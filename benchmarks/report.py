@@ -9,19 +9,29 @@ import importlib
 import re
 from pathlib import Path
 
-from benchmarks import bleu_by_minutes, cards, decoding_speed, record, table3, training_speed
+from benchmarks import (
+    bleu_by_minutes,
+    cards,
+    decoding_speed,
+    record,
+    table3,
+    ten_minutes,
+    training_speed,
+)
 from benchmarks.paper_bleu import PUBLISHED
 from minitfm import InputError
 from minitfm.fields import description
 from minitfm.runs.presets import PRESETS
 from minitfm.viz.plots import png_bytes
 
-FIRST = ["quality", "bleu_by_minutes", "training_speed", "decoding_speed", "growth", "scale"]
+FIRST = ["quality", "ten_minutes", "bleu_by_minutes", "training_speed", "long_context"]
+FIRST += ["decoding_speed", "growth", "scale"]
 HEADING = """# Benchmarks
 
 Every measured figure, with its method. `python -m benchmarks.report` writes this page from
 `benchmarks/results/`. To measure again, run `pip install '.[bench]'` and then a command below from
-the project's root, on an idle Linux machine.
+the project's root, on an idle Linux machine. Leave `OPENBLAS_CORETYPE` unset: it can hold NumPy to
+an older kernel, at half the speed. A figure whose kernel is "not recorded" may have been slowed so.
 """
 LOSSES = """## Where minitfm loses
 
@@ -56,7 +66,10 @@ def benchmarks_page() -> str:
 
 def headline_table() -> str:
     quality, speed = record.load("quality"), record.load("training_speed")["presets"]
-    toy, multi30k, long = (quality[name] for name in ("toy", "multi30k", "multi30k-long"))
+    toy, long = quality["toy"], quality["multi30k-long"]
+    short = ten_minutes.mean_bleu(record.load("ten_minutes")["multi30k"]["fitted"])
+    bundled = (scores["paper"] for scores in quality["bundled"]["test_sets"].values())
+    ours, published = (", ".join(f"{x:.1f}" for x in scores) for scores in (bundled, PUBLISHED))
     decoding = decoding_speed.ratios(record.load("decoding_speed"))
     tiny, base = (training_speed.ratios(speed[preset]) for preset in ("tiny", "base"))
     rows = [
@@ -66,18 +79,18 @@ def headline_table() -> str:
             f"in {toy['seconds']:.0f} s",
         ],
         [
-            f"`{multi30k['command']}`",
-            f"{multi30k['test']['bleu']:.1f} cased sacreBLEU on test2016, English to German",
+            "`minitfm train multi30k --minutes 10`",
+            f"{short:.1f} cased sacreBLEU on test2016, English to German",
         ],
         [
             f"`{long['command']}`",
-            f"{long['test']['bleu']:.1f} cased; {long['paper_bleu']:.2f} lowercased and tokenised, "
-            f"where a published model of that shape has {PUBLISHED}",
+            f"{long['test']['bleu']:.1f} cased. Lowercased and tokenised, {ours} on test2016, "
+            f"test2017 and MSCOCO, where a published model of that shape has {published}",
         ],
         [
             "Training speed",
             f"{tiny[0]:.2f}× on `tiny` and {base[0]:.2f}× on `base`, against the faster of eager "
-            "and compiled PyTorch",
+            f"and compiled PyTorch in float32. {training_speed.caveats(speed)}",
         ],
         ["Translation speed", ", ".join(f"{x:.2f}× {name}" for name, x in decoding.items())],
         ["Peak memory", f"{tiny[1]:.2f}× PyTorch's on `tiny`, {base[1]:.2f}× on `base`"],

@@ -1,0 +1,145 @@
+"""What ten minutes with no flags achieve: python -m benchmarks.ten_minutes CORPUS [FILE]"""
+
+import argparse
+import json
+import statistics
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+import minitfm
+from benchmarks import record
+from benchmarks.arithmetic import peak_gigaflops
+from benchmarks.paper_bleu import TEST_SETS, on_test_sets
+from minitfm.data.corpus import Corpus, Pairs
+from minitfm.pipelines.translator import Translator
+from minitfm.runs import presets
+
+MINUTES = 10
+# Each corpus's languages, and how many of its training pairs are kept.
+CORPORA = {
+    "multi30k": ("en-de", None),
+    "swedish": ("en-sv", None),
+    "german": ("en-de", None),
+    "german-5000": ("en-de", 5000),
+}
+NUMBERS = ["6", "19", "37", "84", "208", "751", "1066", "1987", "2031", "4405"]
+NAMES = ["Ingrid", "Pablo", "Nakamura", "Oslo", "Fatima", "Dublin", "Kofi", "Elena", "Lima", "Ravi"]
+FRAMES = {
+    "numbers": (NUMBERS, ["A boy has the number {} on his shirt.", "There are {} people here."]),
+    "names": (NAMES, ["A woman is looking at {}.", "A man is holding a picture of {}."]),
+}
+
+
+def corpus_named(name: str, file: str) -> Corpus:
+    pair, kept = CORPORA[name]
+    corpus = minitfm.load_corpus(file, pair)
+    if kept is None:
+        return corpus
+    rows = np.random.default_rng(0).permutation(len(corpus.train))[:kept].tolist()
+    sides = ([side[row] for row in rows] for side in (corpus.train.sources, corpus.train.targets))
+    return replace(corpus, train=Pairs(*sides))
+
+
+def share_copied(translator: Translator, words: list[str], frames: list[str]) -> float:
+    asked = [(word, frame.format(word)) for frame in frames for word in words]
+    answers = translator.translate([sentence for _, sentence in asked])
+    found = (answer.replace(".", " ").replace(",", " ").split() for answer in answers)
+    return statistics.mean(word in answer for (word, _), answer in zip(asked, found, strict=True))
+
+
+def measure(name: str, corpus: Corpus, seed: int, is_fitted: bool, out: Path) -> dict:
+    environment, peak = record.environment(), peak_gigaflops()
+    options = {} if is_fitted else presets.suited_to(corpus).flat() | {"preset": "tiny"}
+    options |= {"steps": 0, "minutes": MINUTES, "seed": seed}
+    translator = minitfm.train(corpus, out=out, **options)
+    last = json.loads((out / "metrics.jsonl").read_text().splitlines()[-1])
+    result = {
+        "pairs": len(corpus.train),
+        "steps": last["step"],
+        "tokens": last["tokens"],
+        "bleu": round(translator.evaluate(corpus.test.sources, corpus.test.targets).bleu, 2),
+        "copied": {kind: share_copied(translator, *frames) for kind, frames in FRAMES.items()},
+        "gigaflops": [peak, peak_gigaflops()],
+        "environment": environment,
+    }
+    return result | ({"test_sets": on_test_sets(translator)} if name == "multi30k" else {})
+
+
+def mean_bleu(runs: dict) -> float:
+    return statistics.mean(run["bleu"] for run in runs.values())
+
+
+def row(name: str, way: str, runs: dict) -> list[str]:
+    each = list(runs.values())
+    seeds = f" ({', '.join(format(run['bleu'], '.1f') for run in each)})" * (len(each) > 1)
+    copied = (statistics.mean(run["copied"][kind] for run in each) for kind in FRAMES)
+    return [
+        f"`{name}`",
+        f"{each[0]['pairs']:,}",
+        way,
+        f"{statistics.mean(run['tokens'] for run in each) / 1e6:.1f} million",
+        f"**{mean_bleu(runs):.1f}**{seeds}",
+        *(f"{share:.0%}" for share in copied),
+    ]
+
+
+def section(results: dict) -> str:
+    header = ["corpus", "pairs", "settings", "tokens read", "cased BLEU", *FRAMES]
+    rows = [row(name, *way) for name in results for way in sorted(results[name].items())]
+    every = [run for ways in results.values() for runs in ways.values() for run in runs.values()]
+    machines = "; ".join(sorted({record.describe(run["environment"]) for run in every}))
+    rates = [rate for run in every for rate in run["gigaflops"]]
+    multi30k = results["multi30k"]["fitted"].values()
+    means = {
+        name: statistics.mean(run["test_sets"][name]["cased"] for run in multi30k)
+        for name in TEST_SETS
+    }
+    return f"""## Ten minutes with no flags
+
+`python -m benchmarks.ten_minutes CORPUS [FILE]` trains for {MINUTES} minutes with the settings that
+are [fitted to the budget](settings.md#with-no-preset), and scores the test split. With `--plain` it
+takes those that follow from the corpus's size alone. A figure is from seed 0, or is the mean of the
+seeds in brackets, which `--seed` adds. Seeds differ by some tenths of a point.
+
+{record.table(header, rows)}
+
+The last two columns count how often a number or a name comes through unchanged, in 20 short
+sentences each. On Multi30k the test split is test2016. The fitted settings have \
+{means["test2017"]:.1f} on
+test2017 and {means["MSCOCO"]:.1f} on MSCOCO.
+
+The other corpora are English to Swedish (`swe.txt`) and to German (`deu-eng.zip`), from the Tatoeba
+project (tatoeba.org contributors, through manythings.org, CC-BY 2.0 FR). Their test splits are held
+out at random. `german-5000` trains on a seeded sample, and has the same test split as `german`.
+
+Measured on {machines}.
+Products ran at {min(rates):.0f} to {max(rates):.0f} GFLOPS before and after the runs. A faster
+machine reads more tokens, and scores accordingly.
+"""
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("corpus", choices=CORPORA)
+    parser.add_argument("file", nargs="?", help="for Tatoeba: the path of swe.txt or deu-eng.zip")
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--plain", action="store_true", help="do not fit the settings to the time")
+    parser.add_argument("--out", type=Path, help="keep the run in this folder")
+    arguments = parser.parse_args()
+    if bool(arguments.file) == ((name := arguments.corpus) == "multi30k"):
+        parser.error("a corpus of Tatoeba needs its file, and multi30k takes none")
+    corpus = corpus_named(name, arguments.file or name)
+    with tempfile.TemporaryDirectory() as scratch:
+        out = arguments.out or Path(scratch)
+        result = measure(name, corpus, arguments.seed, not arguments.plain, out)
+    results, way = record.load("ten_minutes"), "plain" if arguments.plain else "fitted"
+    results.setdefault(name, {}).setdefault(way, {})[str(arguments.seed)] = result
+    record.save("ten_minutes", results)
+    print(json.dumps(result, indent=2))
+
+
+if __name__ == "__main__":
+    main()
