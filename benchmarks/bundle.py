@@ -9,7 +9,7 @@ import sys
 import numpy as np
 
 import minitfm
-from benchmarks.paper_bleu import paper_bleu
+from benchmarks.paper_bleu import on_test_sets
 from minitfm.data.tokenizer import Tokenizer
 from minitfm.pipelines.scoring import score
 from minitfm.runs import storage
@@ -32,7 +32,8 @@ commands know it as `bundled`.
 | scored by | `minitfm evaluate bundled multi30k` |
 
 That BLEU is of cased, detokenised text: `{scores.signature}`.
-On lowercased, Moses-tokenised text, as papers report it, it is {paper_bleu:.1f}.
+On lowercased, Moses-tokenised text, as papers report it, it is
+{as_in_papers}.
 
 ## What it knows
 
@@ -61,7 +62,10 @@ def main(run: str, command: str) -> None:
     storage.write_tensors(bundled.model, halved, notes | {"probe": None})
     notes["probe"] = probe(minitfm.load().model)  # that of the rounded weights
     storage.write_tensors(bundled.model, halved, notes)
+    write_card(command)
 
+
+def write_card(command: str) -> None:
     translator, test = minitfm.load(), minitfm.load_corpus("multi30k").test
     translations = translator.translate(test.sources, split=False)
     card = CARD.format(
@@ -69,7 +73,9 @@ def main(run: str, command: str) -> None:
         config=translator.model.config,
         parameters=translator.model.parameter_count(),
         scores=score(translations, test.targets),
-        paper_bleu=paper_bleu(translations, test.targets),
+        as_in_papers=", ".join(
+            f"{scores['paper']:.1f} on {name}" for name, scores in on_test_sets(translator).items()
+        ),
         beam=translator.search.beam,
     )
     (BUNDLED / "README.md").write_text(card, encoding="utf-8")

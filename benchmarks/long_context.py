@@ -88,6 +88,13 @@ def megabytes(name: str, length: int) -> float:
     return round(peak / 1e6, 1)
 
 
+def ratios(results: dict) -> tuple[float, float]:
+    """In tiles: the speed against PyTorch at the shorter length, and how the memory grows."""
+    seconds = results["seconds"][str(LENGTHS[0])]
+    short, long = (results["megabytes"][str(length)][TILED] for length in LENGTHS)
+    return statistics.median(map(truediv, seconds[PYTORCH], seconds[TILED])), long / short
+
+
 def section(results: dict) -> str:
     def cells(name: str, length: int) -> list[str]:
         seconds, memory = (results[key][str(length)] for key in ("seconds", "megabytes"))

@@ -9,7 +9,7 @@ from minitfm.pipelines.scoring import score
 from minitfm.pipelines.translator import Translator
 
 TEST_SETS = {"test2016": "test", "test2017": "test2017", "MSCOCO": "mscoco"}  # with each's --split
-PUBLISHED = 41.02, 33.36, 29.88  # Transformer-Tiny on those, English to German (Wu et al. 2021)
+PUBLISHED = 41.02  # Transformer-Tiny on test2016, English to German (Wu et al. 2021)
 
 
 def tokenised(lines: Sequence[str], language: str = "de") -> list[str]:

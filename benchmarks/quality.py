@@ -71,7 +71,7 @@ def section(results: dict) -> str:
     by_test_set = [
         ["bundled, cased", *(f"{scores['cased']:.1f}" for scores in bundled)],
         ["bundled, as in papers", *(f"**{scores['paper']:.1f}**" for scores in bundled)],
-        ["Transformer-Tiny (Wu et al. 2021), as published", *(f"{x:.1f}" for x in PUBLISHED)],
+        ["Transformer-Tiny (Wu et al. 2021), as published", f"{PUBLISHED:.1f}", "", ""],
     ]
     scores = results["multi30k-long"]["test"]
     machines = "\n".join(f"- {name}: {conditions(run)}" for name, run in results.items())
@@ -90,7 +90,7 @@ Papers on Multi30k score lowercased, Moses-tokenised text, which does not compar
 `python -m benchmarks.quality bundled` also scores that way, on all three test sets. The steps that
 prepare the text turn the references into Multi30k's own tokenised files, line for line. Our model
 learns from the cased training set alone; the published one has the same shape, and trained on two
-GPUs. Ours is ahead only on test2016, the set that is most like the training text.
+GPUs. The later sets are less like the training text, and published models do better on them.
 
 {record.table(["BLEU, English to German", *TEST_SETS], by_test_set)}
 

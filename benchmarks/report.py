@@ -13,6 +13,7 @@ from benchmarks import (
     bleu_by_minutes,
     cards,
     decoding_speed,
+    long_context,
     record,
     table3,
     ten_minutes,
@@ -41,10 +42,12 @@ LOSSES = """## Where minitfm loses
   does so by far: each new token reads every stored key and value, and does only two operations with
   each number. In training it does so a little: attention's softmax grows with the square of the
   length, and is not counted as arithmetic.
+- **[Wide models, to PyTorch in bf16](#training-speed-and-memory-against-pytorch).** Nearly all
+  their time is in products, and NumPy cannot do those in 16 bits.
+- **[Test sets unlike the training text](#translation-quality).** Published models do better on
+  test2017 and MSCOCO.
 - **[Intel processors](#training-speed-and-memory-against-pytorch).** Expect a smaller lead in
   training there than the table shows, which is from an AMD processor.
-- **[Wide models](#training-speed-and-memory-against-pytorch).** The lead shrinks, since nearly all
-  the time is in products, which PyTorch does as well.
 - **[Very small steps](#a-character-model-of-shakespeare).** A tie at best: Python's cost for each
   call outweighs the arithmetic.
 - **[BLEU after ten minutes](#bleu-against-minutes).** PyTorch gains from the same recipe, and one
@@ -68,8 +71,8 @@ def headline_table() -> str:
     quality, speed = record.load("quality"), record.load("training_speed")["presets"]
     toy, long = quality["toy"], quality["multi30k-long"]
     short = ten_minutes.mean_bleu(record.load("ten_minutes")["multi30k"]["fitted"])
-    bundled = (scores["paper"] for scores in quality["bundled"]["test_sets"].values())
-    ours, published = (", ".join(f"{x:.1f}" for x in scores) for scores in (bundled, PUBLISHED))
+    bundled = [scores["paper"] for scores in quality["bundled"]["test_sets"].values()]
+    speed_up, growth = long_context.ratios(record.load("long_context"))
     decoding = decoding_speed.ratios(record.load("decoding_speed"))
     tiny, base = (training_speed.ratios(speed[preset]) for preset in ("tiny", "base"))
     rows = [
@@ -84,13 +87,18 @@ def headline_table() -> str:
         ],
         [
             f"`{long['command']}`",
-            f"{long['test']['bleu']:.1f} cased. Lowercased and tokenised, {ours} on test2016, "
-            f"test2017 and MSCOCO, where a published model of that shape has {published}",
+            f"{long['test']['bleu']:.1f} cased. Lowercased and tokenised it is {bundled[0]:.1f}, "
+            f"where a published model of that shape has {PUBLISHED:.1f}; on the harder test2017 "
+            f"and MSCOCO it is {bundled[1]:.1f} and {bundled[2]:.1f}",
         ],
         [
             "Training speed",
             f"{tiny[0]:.2f}× on `tiny` and {base[0]:.2f}× on `base`, against the faster of eager "
             f"and compiled PyTorch in float32. {training_speed.caveats(speed)}",
+        ],
+        [
+            "A `gpt` step at 1,024 tokens",
+            f"{speed_up:.2f}× PyTorch's speed; 4,096 tokens take {growth:.1f} times the memory",
         ],
         ["Translation speed", ", ".join(f"{x:.2f}× {name}" for name, x in decoding.items())],
         ["Peak memory", f"{tiny[1]:.2f}× PyTorch's on `tiny`, {base[1]:.2f}× on `base`"],

@@ -102,7 +102,8 @@ def section(results: dict) -> str:
 `python -m benchmarks.ten_minutes CORPUS [FILE]` trains for {MINUTES} minutes with the settings that
 are [fitted to the budget](settings.md#with-no-preset), and scores the test split. With `--plain` it
 takes those that follow from the corpus's size alone. A figure is from seed 0, or is the mean of the
-seeds in brackets, which `--seed` adds. Seeds differ by some tenths of a point.
+seeds in brackets, which `--seed` adds. One seed on 1,000 sentences cannot settle a gap of under
+about a point, and the machine's speed drifts between runs.
 
 {record.table(header, rows)}
 

@@ -5,6 +5,7 @@ from typing import Any
 
 from minitfm.errors import InputError
 from minitfm.machine import usable_memory
+from minitfm.ops.tiles import LONG
 from minitfm.runs.settings import Settings
 
 SIZES = "vocab_size d_model layers decoder_layers d_ff heads d_head d_key context window buckets"
@@ -33,7 +34,9 @@ def bytes_needed(size: Mapping[str, Any]) -> int:
     window = (size["image_size"] // size["patch"]) ** 2 if "patch" in size else window
     tokens = max(window, min(size["batch_tokens"] // size["accumulate"], 256))
     kept = tokens * (size["layers"] + _decoders(size))
-    kept *= 4 * d + 2 * _keys(size) + size["d_ff"] + heads * window
+    is_tiled = window >= LONG and size["positions"] != "relative"
+    kept *= 4 * d + 2 * _keys(size) + size["d_ff"] + (0 if is_tiled else heads * window)
+    kept += window**2 // 4  # a mask, at a byte for each query and key
     if size["lora_rank"]:  # the weights have no gradients and no optimizer state
         return 4 * (weights + max(weights, kept))
     return 4 * max(COPIES[size["optimizer"]] * weights, 2 * weights + kept)

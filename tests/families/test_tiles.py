@@ -11,6 +11,7 @@ from minitfm.data.windows import Windows
 from minitfm.ops import tiles
 from minitfm.ops.tiles import TILES, tiled_attention, tiles_of
 from minitfm.parallel.ranks import World
+from minitfm.runs.memory import bytes_needed
 from minitfm.runs.presets import PRESETS
 from minitfm.training.hardware import fitted_step, make_optimizer
 
@@ -65,3 +66,10 @@ def test_a_training_steps_memory_grows_as_the_length(rng):
         return most
 
     assert peak(1536) < 5 * peak(384)
+
+
+def test_a_context_that_fits_only_in_tiles_is_not_refused():
+    def gigabytes(positions):
+        return bytes_needed(PRESETS["gpt"].changed({"context": 16_384, **positions}).flat()) / 1e9
+
+    assert gigabytes({}) < 1 < 16 < gigabytes({"positions": "relative"})

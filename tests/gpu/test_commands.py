@@ -22,6 +22,7 @@ from minitfm.cuda.graphs import GraphMemory
 from minitfm.cuda.precision import best_precision
 from minitfm.machine import choose_device, gpu_problem
 from minitfm.pipelines.translator import Translator
+from minitfm.training import budget
 
 ROOT = Path(__file__).parents[2]
 SHAPE = {"d_model": 16, "heads": 2, "layers": 1, "d_ff": 24, "vocab_size": 330, "batch_tokens": 48}
@@ -76,6 +77,13 @@ def test_the_default_recipe_needs_no_flag_to_be_replayed(corpus, tmp_path, capsy
     said = " ".join(capsys.readouterr().err.split())
     assert f"replayed as graphs, in {best_precision().name} Step 2" in said
     assert json.loads((tmp_path / "config.json").read_text())["training"]["optimizer"] == "muon"
+
+
+def test_a_run_by_the_clock_times_the_gpu_and_counts_its_embeddings(corpus, tmp_path, monkeypatch):
+    monkeypatch.setattr(budget, "YARDSTICK", budget.YARDSTICK.changed(SHAPE | {"d_model": 128}))
+    minitfm.train(corpus, out=tmp_path, device="cuda", minutes=1e-4, gpu_path="arrays", **SHAPE)
+    recipe = json.loads((tmp_path / "config.json").read_text())["training"]
+    assert recipe["first_embeddings"] == "counted" and np.isfinite(losses(tmp_path)).all()
 
 
 def stored_scaling(folder):
