@@ -24,6 +24,7 @@ SENTENCE, TIMED_STEPS = (
     3,
 )  # tokens in each of its made-up sentences, and the steps that it takes
 
+FEWEST_PAIRS = 2000  # the values below were tried on no fewer than 5,000
 PASSES_TO_FILL = 10  # a model suits as much text as the run could read this many times
 ENOUGH_STEPS = 3500  # a run that would have fewer takes smaller batches
 RATE, EPOCHS_REMEMBERED = 4e-3, 4
@@ -43,8 +44,8 @@ def default_settings(
     """Of the user's `changes` only the time and the hardware count, so each alters one thing."""
     usual = presets.suited_to(corpus)
     asked = usual.changed(changes).training
-    if corpus.is_toy or not asked.minutes:  # a run of so many steps is alike on every machine
-        return usual
+    if corpus.is_toy or len(corpus.train) < FEWEST_PAIRS or not asked.minutes:
+        return usual  # so a run of so many steps is alike on every machine
     pace = tokens_a_second(device, asked.threads, asked.gpu_path, asked.precision)
     pace *= ranks if device == "cuda" else 1  # ranks on one CPU share the cores that were timed
     reporter.note(f"Pace: about {pace:,.0f} tokens a second. The defaults are fitted to it")

@@ -80,6 +80,7 @@ def test_the_default_recipe_needs_no_flag_to_be_replayed(corpus, tmp_path, capsy
 
 
 def test_a_run_by_the_clock_times_the_gpu_and_counts_its_embeddings(corpus, tmp_path, monkeypatch):
+    monkeypatch.setattr(budget, "FEWEST_PAIRS", 1)
     monkeypatch.setattr(budget, "YARDSTICK", budget.YARDSTICK.changed(SHAPE | {"d_model": 128}))
     minitfm.train(corpus, out=tmp_path, device="cuda", minutes=1e-4, gpu_path="arrays", **SHAPE)
     recipe = json.loads((tmp_path / "config.json").read_text())["training"]

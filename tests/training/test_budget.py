@@ -59,11 +59,16 @@ def test_a_budget_in_steps_does_not_depend_on_the_machine(fitted):
     assert fitted(30_000, 1, steps=500) == fitted(30_000, 1e9, steps=500)
 
 
+def test_a_handful_of_pairs_keeps_the_usual_settings(fitted):
+    assert fitted(200, 8000, minutes=10) == fitted(200, 8000, steps=100)
+
+
 def test_changing_one_setting_moves_no_other(fitted):
     assert fitted(30_000, 8000, minutes=5, batch_tokens=64) == fitted(30_000, 8000, minutes=5)
 
 
-def test_a_run_by_the_clock_times_the_machine_and_stores_what_it_chose(tmp_path, capsys):
+def test_a_run_by_the_clock_stores_what_it_chose(tmp_path, capsys, monkeypatch):
+    monkeypatch.setattr(budget, "FEWEST_PAIRS", 1)
     train_small(tmp_path / "run", minutes=0.002, quiet=False)
     assert "Pace: about" in "".join(capsys.readouterr())
     recipe = json.loads((tmp_path / "run" / "config.json").read_text())["training"]

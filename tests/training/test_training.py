@@ -91,7 +91,7 @@ def test_a_first_step_that_compiles_does_not_use_up_the_warm_up(tmp_path, monkey
 
     monkeypatch.setattr("minitfm.training.hardware.train_step", slow_step)
     recipe = {"learning_rate": 0.005, "warmup": warmup, "log_every": 1, "threads": 1}
-    train_small(tmp_path / "run", preset="tiny", minutes=0.5, **recipe)
+    train_small(tmp_path / "run", minutes=0.5, **recipe)
     shares = [record["learning_rate"] / 0.005 for record in records(tmp_path / "run")]
     assert shares == pytest.approx(np.array([1, 1, 2, 3, 4]) / warmup)
 
