@@ -19,10 +19,8 @@ from minitfm.training.hardware import fitted_step, make_optimizer
 from minitfm.training.reporter import Reporter
 
 YARDSTICK = presets.TINY.changed({"layers": 3})  # the model whose pace is timed
-SENTENCE, TIMED_STEPS = (
-    16,
-    3,
-)  # tokens in each of its made-up sentences, and the steps that it takes
+SENTENCE = 16  # tokens in each of its made-up sentences
+TIMED_STEPS = 3
 
 FEWEST_PAIRS = 2000  # the values below were tried on no fewer than 5,000
 PASSES_TO_FILL = 10  # a model suits as much text as the run could read this many times
@@ -46,8 +44,8 @@ def default_settings(
     asked = usual.changed(changes).training
     if corpus.is_toy or len(corpus.train) < FEWEST_PAIRS or not asked.minutes:
         return usual  # so a run of so many steps is alike on every machine
-    pace = tokens_a_second(device, asked.threads, asked.gpu_path, asked.precision)
-    pace *= ranks if device == "cuda" else 1  # ranks on one CPU share the cores that were timed
+    threads = 1 if ranks > 1 else asked.threads  # the waiting ranks hold the other cores
+    pace = ranks * tokens_a_second(device, threads, asked.gpu_path, asked.precision)
     reporter.note(f"Pace: about {pace:,.0f} tokens a second. The defaults are fitted to it")
     return fitted_to(corpus, 60 * asked.minutes * pace)
 
