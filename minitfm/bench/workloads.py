@@ -17,12 +17,12 @@ from minitfm.autograd import Tensor, gradients
 from minitfm.backend import to_device
 from minitfm.context import Forms, using_forms
 from minitfm.data.batching import Batch
+from minitfm.data.made_up import made_up_batch as made_up_batch  # lessons import it from here
 from minitfm.decoding import cached_step, greedy_search
 from minitfm.models import Transformer, TransformerConfig
 from minitfm.ops.noise import Noise
 from minitfm.parallel.ranks import World
 from minitfm.runs.settings import Recipe
-from minitfm.special_tokens import END, START
 from minitfm.training.hardware import TakeStep, fitted_step, make_optimizer
 from minitfm.training.reporter import Reporter
 
@@ -32,14 +32,6 @@ OPS = ("linear", "attention", "add_norm", "projected_cross_entropy")
 
 def device_for(path: str) -> str:
     return "cpu" if path == "cpu" else "cuda"
-
-
-def made_up_batch(sentences: int, length: int, vocab_size: int, seed: int = 0) -> Batch:
-    """Random words, with `length` tokens to read and as many to predict in every sentence."""
-    rng = np.random.default_rng(seed)
-    source, target = (rng.integers(END + 1, vocab_size, (sentences, length + n)) for n in (0, 1))
-    source[:, -1], target[:, 0], target[:, -1] = END, START, END
-    return Batch(source, target)
 
 
 def add_norm(x: Tensor, update: Tensor, gain: Tensor, bias: Tensor, noise: Noise) -> Tensor:

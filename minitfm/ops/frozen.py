@@ -14,6 +14,7 @@ from minitfm.ops.arguments import as_targets
 from minitfm.ops.fast_numpy import as_rows
 from minitfm.ops.loss import MOST_LOGITS, projected_cross_entropy, score_logits, shares_of_mean
 from minitfm.ops.projection import linear
+from minitfm.ops.swapping import swapped_if
 
 
 @op
@@ -39,17 +40,13 @@ def frozen_projected_cross_entropy(
     return (shares * losses).sum(), lambda dloss: ((dx * (shares * dloss)).reshape(shape),)
 
 
-def _sparing(usual: Any, frozen: Any) -> Any:
-    usual = op(usual.on_arrays)  # the same op again, which the table will not replace
-
-    def either(x: Tensor, *others: Any, **settings: Any) -> Tensor:
-        learns = any(vertex_of(each) is not None for each in others)
-        return (usual if learns else frozen)(x, *others, **settings)
-
-    return either
+def _is_frozen(x: Tensor, *others: Any, **settings: Any) -> bool:
+    return all(vertex_of(each) is None for each in others)
 
 
 SPARING_FROZEN: Forms = {  # for `using_forms`
-    linear: _sparing(linear, frozen_linear),
-    projected_cross_entropy: _sparing(projected_cross_entropy, frozen_projected_cross_entropy),
+    linear: swapped_if(_is_frozen, linear, frozen_linear),
+    projected_cross_entropy: swapped_if(
+        _is_frozen, projected_cross_entropy, frozen_projected_cross_entropy
+    ),
 }

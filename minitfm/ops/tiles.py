@@ -6,7 +6,7 @@ lets them go. It keeps one number for each query, from which backward makes the 
 """
 
 import itertools
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,6 +17,7 @@ from minitfm.context import Forms
 from minitfm.ops.arguments import as_mask, require_sentences
 from minitfm.ops.dot_product_attention import attention, split_heads
 from minitfm.ops.fast_numpy import row_sums
+from minitfm.ops.swapping import swapped_if
 
 QUERIES_IN_A_TILE = 128
 LONG = 384  # queries; with fewer, the usual form is as fast
@@ -111,15 +112,9 @@ def joined(x: Array) -> Array:
     return x.swapaxes(1, 2).reshape(len(x), x.shape[2], -1)
 
 
-def _tiled_if_long() -> Callable[..., Tensor]:
-    whole = op(attention.on_arrays)  # the same op again, which the table will not replace
-
-    def either(q: Tensor, k: Tensor, v: Tensor, *others: Any, **settings: Any) -> Tensor:
-        has_bias = len(others) > 3 or "bias" in settings
-        suits = q.ndim == 3 and q.shape[1] >= LONG and len(q) == len(k) == len(v) and not has_bias
-        return (tiled_attention if suits else whole)(q, k, v, *others, **settings)
-
-    return either
+def _suits_tiles(q: Tensor, k: Tensor, v: Tensor, *others: Any, **settings: Any) -> bool:
+    has_bias = len(others) > 3 or "bias" in settings
+    return q.ndim == 3 and q.shape[1] >= LONG and len(q) == len(k) == len(v) and not has_bias
 
 
-TILES: Forms = {attention: _tiled_if_long()}  # for `using_forms`, on a CPU
+TILES: Forms = {attention: swapped_if(_suits_tiles, attention, tiled_attention)}  # for a CPU

@@ -8,13 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from minitfm.data.batching import Batch
 from minitfm.data.corpus import Corpus
+from minitfm.data.made_up import made_up_batch
 from minitfm.models import Transformer
 from minitfm.parallel.ranks import World
 from minitfm.runs import presets
 from minitfm.runs.settings import Settings
-from minitfm.special_tokens import END
 from minitfm.training.hardware import fitted_step, make_optimizer
 from minitfm.training.reporter import Reporter
 
@@ -76,8 +75,7 @@ def fitted_to(corpus: Corpus, tokens: float) -> Settings:
 def tokens_a_second(device: str, threads: int, gpu_path: str, precision: str) -> float:
     settings = YARDSTICK.changed({"threads": threads, "gpu_path": gpu_path, "precision": precision})
     model, recipe = Transformer(settings.model).to(device), settings.training
-    shape = 2, recipe.batch_tokens // SENTENCE, SENTENCE + 1
-    batch = Batch(*np.random.default_rng(0).integers(END + 1, settings.model.vocab_size, shape))
+    batch = made_up_batch(recipe.batch_tokens // SENTENCE, SENTENCE, settings.model.vocab_size)
     seconds, optimizer = [], make_optimizer(model, recipe)
     with fitted_step(model, optimizer, recipe, World(), Reporter(quiet=True)) as take_step:
         for _ in range(TIMED_STEPS):
