@@ -98,7 +98,8 @@ def headline_table() -> str:
         ],
         [
             "A `gpt` step at 1,024 tokens",
-            f"{speed_up:.2f}× PyTorch's speed; 4,096 tokens take {growth:.1f} times the memory",
+            f"{speed_up:.2f}× PyTorch's speed. Four times the length takes {growth:.1f} times "
+            "the memory",
         ],
         ["Translation speed", ", ".join(f"{x:.2f}× {name}" for name, x in decoding.items())],
         ["Peak memory", f"{tiny[1]:.2f}× PyTorch's on `tiny`, {base[1]:.2f}× on `base`"],

@@ -107,10 +107,10 @@ about a point, and the machine's speed drifts between runs.
 
 {record.table(header, rows)}
 
-The last two columns count how often a number or a name comes through unchanged, in 20 short
-sentences each. On Multi30k the test split is test2016. The fitted settings have \
-{means["test2017"]:.1f} on
-test2017 and {means["MSCOCO"]:.1f} on MSCOCO.
+The last two columns count how often a number or a name comes through unchanged, in 20 made-up
+sentences each, such as "{FRAMES["names"][1][0].format(NAMES[0])}"
+On Multi30k the test split is test2016.
+The fitted settings have {means["test2017"]:.1f} on test2017 and {means["MSCOCO"]:.1f} on MSCOCO.
 
 The other corpora are English to Swedish (`swe.txt`) and to German (`deu-eng.zip`), from the Tatoeba
 project (tatoeba.org contributors, through manythings.org, CC-BY 2.0 FR). Their test splits are held

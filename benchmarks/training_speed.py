@@ -157,11 +157,12 @@ def caveats(presets: dict) -> str:
         statistics.median(rate for runs in presets.values() for rate in runs[name])
         for name in ("peak_gigaflops", "pytorchs_gigaflops")
     )
-    products = f"Its float32 products run at {theirs:.0f} GFLOPS here, and NumPy's at {ours:.0f}."
+    products = f"PyTorch's float32 products run at {theirs:.0f} GFLOPS here, NumPy's at {ours:.0f}."
     if BF16 not in presets["base"]:
         return f"{products} This processor has no bf16, with which PyTorch would be faster."
     tiny, base = (statistics.median(speed_ratios(presets[name], BF16)) for name in TURNS)
-    return f"{products} Against its bf16 autocast the ratios are {tiny:.2f}× and {base:.2f}×."
+    speeds = f"{tiny:.2f}× on `tiny` and {base:.2f}× on `base`"
+    return f"{products} Against PyTorch in bf16, minitfm's speed is {speeds}."
 
 
 def rows(preset: str, runs: dict) -> Iterator[list[str]]:

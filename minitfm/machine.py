@@ -51,8 +51,9 @@ def blas_kernel() -> str:
 
     importlib.import_module("numpy")  # which loads the library
     kernels = (pool.get("architecture") for pool in threadpool_info() if pool["user_api"] == "blas")
-    forced = " (set by OPENBLAS_CORETYPE)" * bool(os.environ.get("OPENBLAS_CORETYPE"))
-    return next((kernel + forced for kernel in kernels if kernel), "")
+    asked = os.environ.get("OPENBLAS_CORETYPE")  # OpenBLAS ignores a name that it does not know
+    remark = f" (with OPENBLAS_CORETYPE={asked})" if asked else ""
+    return next((kernel + remark for kernel in kernels if kernel), "")
 
 
 @functools.cache

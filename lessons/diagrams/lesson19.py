@@ -65,6 +65,30 @@ def layout() -> Drawing:
     return d
 
 
+def tiles() -> Drawing:
+    d, cell, size, count = Drawing(700, 290), 16, 3, 4
+    side, top = cell * size * count, 70
+    shades = np.where(np.tri(size * count), 1.0, 0.1)
+    for left, title in ((70, "All at once"), (360, "In tiles")):
+        d.text(left + side / 2, 24, title, "bold")
+        d.text(left + side / 2, top - 16, "keys", "small")
+        d.text(left - 10, top + cell, "queries", "small", "end")
+    d.grid(70 + side / 2, top + side / 2, shades, "attention", cell)
+    d.text(70 + side / 2, top + side + 16, "the pale scores are masked", "small")
+    for number, state in enumerate(
+        ["already gone", "already gone", "in the cache", "not yet made"]
+    ):
+        first, last = size * number, size * (number + 1)
+        x, y = 360 + cell * last / 2, top + cell * (first + last) / 2
+        if state == "in the cache":
+            d.grid(x, y, shades[first:last, :last], "attention", cell)
+        else:
+            with d.faint():
+                d.frame(x, y, cell * last, cell * size - 4, "plain dashed")
+        d.text(360 + cell * last + 12, y, state, "small", "start")
+    return d
+
+
 def two_cores() -> Drawing:
     d, left, pixels = Drawing(700, 310), 100, 5.2
     step = [("product", 20), ("pass", 13.3), ("product", 20), ("pass", 13.3)]

@@ -52,7 +52,7 @@ def add_prefix(parser: ArgumentParser) -> None:
 def add_scoring(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("--pair", metavar="en-de", help="languages or columns (default: the model's)")
-    add("--split", choices=SPLITS, help="score this part; the last two are multi30k's")
+    add("--split", choices=SPLITS, help="score this part; the last three are multi30k's")
     add_encoding(parser)
     add_beam(parser)
     add_prefix(parser)

@@ -15,11 +15,11 @@ from minitfm.data.load_corpus import (
     read_contents,
     split_contents,
 )
-from minitfm.data.multi30k import LATER_TESTS
+from minitfm.data.multi30k import NAMED_TESTS
 from minitfm.data.readers.languages import UNNAMED, Side, language_of, parse_pair
 from minitfm.errors import InputError
 
-SPLITS = ("val", "test", "all", *LATER_TESTS)
+SPLITS = ("val", "test", "all", *NAMED_TESTS)
 
 
 def pairs_to_score(
@@ -36,17 +36,20 @@ def pairs_to_score(
     With no `split`, it is the test split, except that a file which no model knows is taken whole.
     """
     if isinstance(data, Corpus):
-        return _split_of(data, split or "test")
+        if split not in NAMED_TESTS or data.location != ("multi30k",):
+            return _split_of(data, split or "test")
+        data, pair = data.location, "-".join(data.languages)
     request = parse_pair(pair) if pair else None
     if request is None and languages != UNNAMED:
         request = Side(languages[0]), Side(languages[1])
     origin = locate(data, request, encoding)
-    if split in LATER_TESTS:
-        origin = replace(origin, splits=origin.later_tests)
+    if split in origin.named_tests:
+        origin = replace(origin, splits=origin.named_tests)
     if split == "all":
         return _as_given(origin, origin.splits, f"every pair in {origin.description}")
     if (name := split or "test") in origin.splits:
         return _as_given(origin, [name], f"the {name} split of {origin.description}")
+    refuse_named_test(split)
     if origin.is_loose and (corpus := _as_in_training(origin, pair, fingerprints)):
         pairs, which = _split_of(corpus, name)
         return pairs, f"{which} in training"
@@ -72,7 +75,16 @@ def freeze(corpus: Corpus, folder: str | Path) -> list[Path]:
     return files
 
 
+def refuse_named_test(split: str | None) -> None:
+    if split in NAMED_TESTS:
+        raise InputError(
+            f"{split} is a test set of Multi30k alone, for a translator. Score one on multi30k "
+            "(with compare, --data multi30k), or choose the split val, test or all."
+        )
+
+
 def _split_of(corpus: Corpus, split: str) -> tuple[Pairs, str]:
+    refuse_named_test(split)
     if split == "all":
         whole = _joined([corpus.train, corpus.val, corpus.test])
         return whole, f"every pair in {corpus.description}"

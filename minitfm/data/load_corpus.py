@@ -37,7 +37,7 @@ class Origin:
     location: tuple[str, ...]  # names that find it from any folder
     is_loose: bool = False  # files that name no split, which may as well be a test set
     is_toy: bool = False
-    later_tests: Mapping[str, Callable[[], Reading]] = field(default_factory=dict)  # Multi30k's
+    named_tests: Mapping[str, Callable[[], Reading]] = field(default_factory=dict)  # Multi30k's
 
 
 @dataclass(frozen=True)
@@ -178,8 +178,8 @@ def _multi30k(languages: tuple[str, str]) -> Origin:
         return read_aligned(source, target, None)
 
     readers = {split: partial(read, split) for split in multi30k.STEMS}
-    later = {split: partial(read, split) for split in multi30k.LATER_TESTS}
-    return Origin("multi30k", "Multi30k", readers, ("multi30k",), later_tests=later)
+    named = {split: partial(read, split) for split in multi30k.NAMED_TESTS}
+    return Origin("multi30k", "Multi30k", readers, ("multi30k",), named_tests=named)
 
 
 def _english_and_german(corpus: str, request: Request | None) -> tuple[str, str]:

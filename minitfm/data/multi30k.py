@@ -13,7 +13,12 @@ URL = (
     "a3d2e0d26b56f3846f66a952536ffed4e401d05a/data/task1/raw/"
 )
 STEMS = {"train": "train", "val": "val", "test": "test_2016_flickr"}
-LATER_TESTS = {"test2017": "test_2017_flickr", "mscoco": "test_2017_mscoco"}  # Elliott et al. 2017
+# The first is the test split. The others came later (Elliott et al. 2017).
+NAMED_TESTS = {
+    "test2016": STEMS["test"],
+    "test2017": "test_2017_flickr",
+    "mscoco": "test_2017_mscoco",
+}
 SHA256 = {
     "train.en.gz": "d79cfa999dd4c51d2cb42499b6796d5a882c3a8a961923c25a898c90f8bbd56f",
     "train.de.gz": "726e39b2fa9eb9ffb6dc763fb35a179f80fae06ffc5d28b6ace5faa883de28a6",
@@ -37,11 +42,11 @@ def data_folder() -> Path:
 
 def fetch(split: str, language: str) -> Path:
     """The file for one side of a split. One that is already there is used as it is."""
-    path = data_folder() / "multi30k" / f"{(STEMS | LATER_TESTS)[split]}.{language}.gz"
+    path = data_folder() / "multi30k" / f"{(STEMS | NAMED_TESTS)[split]}.{language}.gz"
     for present in (path, path.with_suffix("")):  # a browser may have unpacked it
         if present.is_file():
             return present
-    _download(path, LATER_TESTS if split in LATER_TESTS else STEMS)
+    _download(path, NAMED_TESTS if split in NAMED_TESTS else STEMS)
     return path
 
 

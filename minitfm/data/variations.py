@@ -70,11 +70,12 @@ class Renamer:
             # With nothing else in it, a pair may be numbers to sort, which new ones would spoil.
             if (shared := ours & theirs & names) and shared != ours:
                 self.patterns.append((source, target, sorted(shared)))
+        self.most = MOST_RENAMINGS * len(self.patterns)
 
     def pairs(self, count: int, rng: Generator) -> Pairs:
-        """That many new pairs, if there are enough patterns for them."""
+        """That many new pairs, or the most that it can make."""
         sources, targets = [], []
-        for i in rng.permutation(len(self.patterns) * MOST_RENAMINGS)[:count]:
+        for i in rng.permutation(self.most)[:count]:
             source, target, shared = self.patterns[i % len(self.patterns)]
             new = {word: self.another(word, rng) for word in shared}
             sources.append(_replaced(source, new))

@@ -11,9 +11,8 @@ from typing import Any
 import numpy as np
 
 from minitfm.data.corpus import Corpus, Pairs
-from minitfm.data.held_out import SPLITS, pairs_to_score
+from minitfm.data.held_out import SPLITS, pairs_to_score, refuse_named_test
 from minitfm.data.load_corpus import Data
-from minitfm.data.multi30k import LATER_TESTS
 from minitfm.data.readers.languages import parse_pair
 from minitfm.data.running_text import Text, load_text
 from minitfm.data.seen import UNKNOWN, Seen, long_lines
@@ -77,8 +76,6 @@ def test_for(
     """One test for all these models. If it is the training data of any, its held-out part."""
     if split not in (None, *SPLITS):
         raise InputError(f"there is no split {split!r} to score. Choose from {', '.join(SPLITS)}.")
-    if split in LATER_TESTS and data not in ("multi30k", ["multi30k"], ("multi30k",)):
-        raise InputError(f"{split} is a test set of Multi30k alone. Give multi30k as the data.")
     folders = (folder for loaded in models if (folder := folder_of(loaded)))
     fingerprints = {folder.read_description()[1].fingerprint for folder in folders}
     if isinstance(models[0], Translator):
@@ -88,6 +85,7 @@ def test_for(
             return Test(*chosen, True, data.languages)
         named = [side.name for side in parse_pair(pair)] if pair else models[0].languages
         return Test(*chosen, bool(pair), named)
+    refuse_named_test(split)
     if pair or isinstance(data, Corpus):
         raise InputError("a language model is scored on running text, not on pairs. Name a file.")
     text = data if isinstance(data, Text) else load_text(data, 0, encoding)

@@ -45,8 +45,13 @@ def default_settings(
         return usual  # so a run of so many steps is alike on every machine
     threads = 1 if ranks > 1 else asked.threads  # the waiting ranks hold the other cores
     pace = ranks * tokens_a_second(device, threads, asked.gpu_path, asked.precision)
-    reporter.note(f"Pace: about {pace:,.0f} tokens a second. The defaults are fitted to it")
-    return fitted_to(corpus, 60 * asked.minutes * pace)
+    fitted = fitted_to(corpus, 60 * asked.minutes * pace)
+    before, after = (settings.changed(changes).flat() for settings in (usual, fitted))
+    chosen = [f"{key}={value}" for key, value in after.items() if value != before[key]]
+    reporter.note(f"Pace: about {pace:,.0f} tokens a second")
+    if chosen:
+        reporter.note(f"Fitted to the time: {', '.join(chosen)}")
+    return fitted
 
 
 def fitted_to(corpus: Corpus, tokens: float) -> Settings:

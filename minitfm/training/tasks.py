@@ -97,6 +97,11 @@ class Translation:
             raise InputError(f"every training pair is longer than {limit} subwords. {cure}")
         if long := len(corpus.train) - len(examples):
             reporter.warn(f"{long:,} training pairs of over {limit} subwords are left out. {cure}")
+        if examples.renamer and (most := examples.renamer.most) < recipe.renaming * len(examples):
+            reporter.warn(
+                f"few pairs have a capitalised name or a number on both sides, so renaming="
+                f"{recipe.renaming:g} adds only {most:,} to each epoch."
+            )
         return examples
 
     def validator(self, loaded: Any, corpus: Corpus, _: Settings) -> Callable[[], Validation]:

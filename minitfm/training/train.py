@@ -188,7 +188,9 @@ def _announce_rise(rate: float, plan: Plan, folder: RunFolder, reporter: Reporte
     if plan.changes and rates and rate > 2 * rates[-1]:
         reporter.note(
             f"The learning rate had come down to {rates[-1]:.2g}, and now jumps to {rate:.2g}. "
-            "The loss may rise before it falls again; the best model stays until it is beaten."
+            "The loss may rise before it falls again; the best model stays until it is beaten. "
+            "The other settings are still those of the shorter run, so for a much longer one, "
+            "start afresh."
         )
 
 

@@ -47,16 +47,23 @@ def test_it_is_downloaded_once_and_read_in_both_directions(server):
     assert len(server.requests) == 6
 
 
-@pytest.mark.parametrize(("split", "stem"), multi30k.LATER_TESTS.items())
-def test_a_later_test_set_is_fetched_alone_when_it_is_scored(server, split, stem):
+@pytest.mark.parametrize(("split", "stem"), multi30k.NAMED_TESTS.items())
+def test_a_named_test_set_is_fetched_alone_when_it_is_scored(server, split, stem):
     pairs, which = pairs_to_score("multi30k", None, split, ("de", "en"), ())
     assert next(iter(pairs)) == (f"{stem}.de.gz 1", f"{stem}.en.gz 1") and split in which
     assert len(server.requests) == 2
 
 
-def test_only_multi30k_has_the_later_test_sets(cli):
+def test_a_loaded_corpus_finds_them_too_in_its_own_direction(server):
+    pairs, _ = pairs_to_score(load_corpus("multi30k", "de-en"), None, "mscoco", ("en", "de"), ())
+    assert pairs.sources[0] == "test_2017_mscoco.de.gz 1"
+
+
+def test_only_multi30k_has_the_named_test_sets(cli):
     result = cli("evaluate", "bundled", "toy", "--split", "mscoco")
     assert result.status and "Multi30k alone" in result.err
+    with pytest.raises(InputError, match="Multi30k alone"):
+        pairs_to_score(load_corpus(), None, "test2017", ("en", "de"), ())
 
 
 def test_files_already_there_are_used_as_they_are(server, tmp_path):

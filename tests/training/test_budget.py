@@ -70,7 +70,9 @@ def test_changing_one_setting_moves_no_other(fitted):
 def test_a_run_by_the_clock_stores_what_it_chose(tmp_path, capsys, monkeypatch):
     monkeypatch.setattr(budget, "FEWEST_PAIRS", 1)
     train_small(tmp_path / "run", minutes=0.002, quiet=False)
-    assert "Pace: about" in "".join(capsys.readouterr())
+    said = "".join(capsys.readouterr())
+    assert "Pace: about" in said and "first_embeddings=counted" in said
+    assert "batch_tokens=" not in said  # which was given
     recipe = json.loads((tmp_path / "run" / "config.json").read_text())["training"]
     assert (recipe["first_embeddings"], recipe["batch_tokens"]) == ("counted", 48)
 
@@ -92,6 +94,11 @@ def test_only_what_both_sides_share_is_renamed_and_on_both_alike(rng):
         _, year, first, _, second, _, place = source.removesuffix(".").split()
         assert source == f"In {year} {first} met {second} in {place}." and year.isdigit()
         assert target == f"{year} traf {first} {second} in {place}." and first != "Tom"
+
+
+def test_renaming_says_when_it_has_too_little_to_work_on(tmp_path, capsys):
+    train_small(tmp_path / "run", steps=1, renaming=0.5, quiet=False)
+    assert "renaming=0.5 adds only 0 to each epoch" in "".join(capsys.readouterr())
 
 
 def test_numbers_to_sort_are_not_renamed(rng):
