@@ -38,7 +38,8 @@ def pairs_to_score(
     if isinstance(data, Corpus):
         if split not in NAMED_TESTS or data.location != ("multi30k",):
             return _split_of(data, split or "test")
-        data, pair = data.location, "-".join(data.languages)
+        pair = "-".join(data.languages)
+        data = data.location
     request = parse_pair(pair) if pair else None
     if request is None and languages != UNNAMED:
         request = Side(languages[0]), Side(languages[1])
