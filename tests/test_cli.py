@@ -10,6 +10,7 @@ from minitfm import machine, ops
 from minitfm.cli import COMMANDS
 from minitfm.cli import gradcheck as gradcheck_command
 from minitfm.gradcheck_cases import all_cases
+from minitfm.runs.settings import DEFAULTS
 
 
 @pytest.fixture(autouse=True)
@@ -92,6 +93,13 @@ def test_every_command_has_help(cli, capsys, command):
     with pytest.raises(SystemExit) as stopped:
         cli(command, "--help")
     assert stopped.value.code == 0 and f"usage: minitfm {command}" in capsys.readouterr().out
+
+
+def test_help_keeps_each_setting_apart_from_its_meaning(cli, capsys):
+    with pytest.raises(SystemExit):
+        cli("train", "--help")
+    first_words = {line.split()[0] for line in capsys.readouterr().out.splitlines() if line.strip()}
+    assert set(DEFAULTS.flat()) <= first_words
 
 
 def test_python_m_works_in_an_ascii_locale():

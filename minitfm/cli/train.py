@@ -83,7 +83,7 @@ def add_training_arguments(parser: ArgumentParser) -> None:
         keys = [
             (key, section) for section in sections for key in vars(section) if key not in listed
         ]
-        lines += ["", f"{title}:", *(f"  {k:16}{description(s, k)['meaning']}" for k, s in keys)]
+        lines += ["", f"{title}:", *(f"  {k:16} {description(s, k)['meaning']}" for k, s in keys)]
         listed |= {key for key, _ in keys}
     parser.epilog = "\n".join(lines[1:])
 
