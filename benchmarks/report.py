@@ -70,7 +70,7 @@ def benchmarks_page() -> str:
 def headline_table() -> str:
     quality, speed = record.load("quality"), record.load("training_speed")["presets"]
     toy, long = quality["toy"], quality["multi30k-long"]
-    short = ten_minutes.mean_bleu(record.load("ten_minutes")["multi30k"]["fitted"])
+    short = ten_minutes.headline(record.load("ten_minutes"))
     bundled = [scores["paper"] for scores in quality["bundled"]["test_sets"].values()]
     speed_up, growth = long_context.ratios(record.load("long_context"))
     decoding = decoding_speed.ratios(record.load("decoding_speed"))
@@ -83,7 +83,7 @@ def headline_table() -> str:
         ],
         [
             "`minitfm train multi30k --minutes 10`",
-            f"{short:.1f} cased sacreBLEU on test2016, English to German",
+            f"Cased sacreBLEU on test2016, English to German, is {short}",
         ],
         [
             f"`{long['command']}`",

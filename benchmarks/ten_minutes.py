@@ -12,7 +12,7 @@ import numpy as np
 import minitfm
 from benchmarks import record
 from benchmarks.arithmetic import peak_gigaflops
-from benchmarks.paper_bleu import TEST_SETS, on_test_sets
+from benchmarks.paper_bleu import on_test_sets
 from minitfm.data.corpus import Corpus, Pairs
 from minitfm.pipelines.translator import Translator
 from minitfm.runs import presets
@@ -51,7 +51,8 @@ def share_copied(translator: Translator, words: list[str], frames: list[str]) ->
 
 
 def measure(name: str, corpus: Corpus, seed: int, is_fitted: bool, out: Path) -> dict:
-    environment, peak = record.environment(), peak_gigaflops()
+    # Asking for the scorer's version finds it missing now, and not after the training.
+    environment, peak = record.environment("sacremoses"), peak_gigaflops()
     options = {} if is_fitted else presets.suited_to(corpus).flat() | {"preset": "tiny"}
     options |= {"steps": 0, "minutes": MINUTES, "seed": seed}
     translator = minitfm.train(corpus, out=out, **options)
@@ -68,35 +69,52 @@ def measure(name: str, corpus: Corpus, seed: int, is_fitted: bool, out: Path) ->
     return result | ({"test_sets": on_test_sets(translator)} if name == "multi30k" else {})
 
 
-def mean_bleu(runs: dict) -> float:
-    return statistics.mean(run["bleu"] for run in runs.values())
+def by_processor(seeds: dict) -> dict[str, list[dict]]:
+    """A faster machine reads more in the time, so only runs on the same one are averaged."""
+    groups: dict[str, list[dict]] = {}
+    for run in seeds.values():
+        groups.setdefault(run["environment"]["cpu"], []).append(run)
+    return groups
 
 
-def row(name: str, way: str, runs: dict) -> list[str]:
-    each = list(runs.values())
-    seeds = f" ({', '.join(format(run['bleu'], '.1f') for run in each)})" * (len(each) > 1)
-    copied = (statistics.mean(run["copied"][kind] for run in each) for kind in FRAMES)
+def mean(key: str, runs: list[dict]) -> float:
+    return statistics.mean(run[key] for run in runs)
+
+
+def headline(results: dict) -> str:
+    return " and ".join(
+        f"{mean('bleu', runs):.1f} on a machine that reads {mean('tokens', runs) / 1e6:.1f} "
+        "million tokens in the time"
+        for runs in by_processor(results["multi30k"]["fitted"]).values()
+    )
+
+
+def row(name: str, way: str, processor: str, runs: list[dict]) -> list[str]:
+    seeds = f" ({', '.join(format(run['bleu'], '.1f') for run in runs)})" * (len(runs) > 1)
+    copied = (statistics.mean(run["copied"][kind] for run in runs) for kind in FRAMES)
     return [
         f"`{name}`",
-        f"{each[0]['pairs']:,}",
+        f"{runs[0]['pairs']:,}",
         way,
-        f"{statistics.mean(run['tokens'] for run in each) / 1e6:.1f} million",
-        f"**{mean_bleu(runs):.1f}**{seeds}",
+        processor,
+        f"{mean('tokens', runs) / 1e6:.1f} million",
+        f"**{mean('bleu', runs):.1f}**{seeds}",
         *(f"{share:.0%}" for share in copied),
     ]
 
 
 def section(results: dict) -> str:
-    header = ["corpus", "pairs", "settings", "tokens read", "cased BLEU", *FRAMES]
-    rows = [row(name, *way) for name in results for way in sorted(results[name].items())]
+    header = ["corpus", "pairs", "settings", "processor", "tokens read", "cased BLEU", *FRAMES]
+    rows = [
+        row(name, way, *group)
+        for name, ways in results.items()
+        for way in sorted(ways)
+        for group in by_processor(ways[way]).items()
+    ]
     every = [run for ways in results.values() for runs in ways.values() for run in runs.values()]
     machines = "; ".join(sorted({record.describe(run["environment"]) for run in every}))
     rates = [rate for run in every for rate in run["gigaflops"]]
-    multi30k = results["multi30k"]["fitted"].values()
-    means = {
-        name: statistics.mean(run["test_sets"][name]["cased"] for run in multi30k)
-        for name in TEST_SETS
-    }
+    first = results["multi30k"]["fitted"]["0"]["test_sets"]
     return f"""## Ten minutes with no flags
 
 `python -m benchmarks.ten_minutes CORPUS [FILE]` trains for {MINUTES} minutes with the settings that
@@ -109,8 +127,8 @@ about a point, and the machine's speed drifts between runs.
 
 The last two columns count how often a number or a name comes through unchanged, in 20 made-up
 sentences each, such as "{FRAMES["names"][1][0].format(NAMES[0])}"
-On Multi30k the test split is test2016.
-The fitted settings have {means["test2017"]:.1f} on test2017 and {means["MSCOCO"]:.1f} on MSCOCO.
+On Multi30k the test split is test2016. Seed 0 has {first["test2017"]["cased"]:.1f} on test2017 and
+{first["MSCOCO"]["cased"]:.1f} on MSCOCO.
 
 The other corpora are English to Swedish (`swe.txt`) and to German (`deu-eng.zip`), from the Tatoeba
 project (tatoeba.org contributors, through manythings.org, CC-BY 2.0 FR). Their test splits are held
