@@ -13,11 +13,19 @@ from benchmarks.arithmetic import peak_gigaflops
 from benchmarks.paper_bleu import PUBLISHED, TEST_SETS, on_test_sets
 from minitfm import load
 
+# The text has been read 35 times already, so it needs more variety and the model more restraint.
+# More smoothing raises the validation loss, by which fine-tuning would keep its start.
+FURTHER = (
+    "--init bundled --preset tiny-long --minutes 98 --set batch_tokens=4096 "
+    "--set learning_rate=0.0035 --set weight_decay=0.25 --set dropout=0.15 --set smoothing=0.2 "
+    "--set subword_dropout=0.03 --set renaming=0.03 --set keep=last"
+)
 # Each run's DATA, and the other arguments of `minitfm train`.
 RUNS = {
     "toy": ([], []),
     "multi30k-tiny": (["multi30k"], ["--preset", "tiny", "--set", "layers=3", "--minutes", "10"]),
     "multi30k-long": (["multi30k"], ["--preset", "tiny-long", "--minutes", "50"]),
+    "multi30k-further": (["multi30k"], FURTHER.split()),
 }
 
 
