@@ -1,10 +1,11 @@
 """Makes a Multi30k run the bundled translator, scores it, and writes its card.
 
-python -m benchmarks.bundle RUN "the command that trained it"
+python -m benchmarks.bundle RUN "the command that trained it" ["the one after that" ...]
 """
 
 import shutil
 import sys
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -24,7 +25,7 @@ commands know it as `bundled`.
 
 | | |
 | --- | --- |
-| trained by | `{command}`, on two CPU cores |
+| trained by | {commands}, on two CPU cores |
 | shape | {config.layers}+{config.layers} layers, width {config.d_model}, {config.heads} heads, \
 {config.vocab_size:,} subwords, {parameters:,} parameters |
 | stored as | float16; it computes in float32 |
@@ -38,9 +39,10 @@ On lowercased, Moses-tokenised text, as papers report it, it is
 ## What it knows
 
 It has read 29,000 image captions and nothing else. It does well on one sentence that describes a
-scene in the present tense, such as "A dog runs on the beach." Given questions, conversation, news
-or names it still answers, fluently and wrongly. It repeats the captions' habits, including their
-guesses at gender. It is for learning, not for translation that anyone relies on.
+scene in the present tense, such as "A dog runs on the beach." It usually copies a name or a
+number. Given questions, conversation or news it still answers, fluently and wrongly. It repeats the
+captions' habits, including their guesses at gender. It is for learning, not for translation that
+anyone relies on.
 
 ## Data and terms
 
@@ -51,7 +53,7 @@ terms.
 """
 
 
-def main(run: str, command: str) -> None:
+def main(run: str, *commands: str) -> None:
     source, bundled = RunFolder(run), RunFolder(BUNDLED)
     BUNDLED.mkdir(exist_ok=True)
     shutil.copyfile(source.config, bundled.config)
@@ -62,14 +64,14 @@ def main(run: str, command: str) -> None:
     storage.write_tensors(bundled.model, halved, notes | {"probe": None})
     notes["probe"] = probe(minitfm.load().model)  # that of the rounded weights
     storage.write_tensors(bundled.model, halved, notes)
-    write_card(command)
+    write_card(commands)
 
 
-def write_card(command: str) -> None:
+def write_card(commands: Sequence[str]) -> None:
     translator, test = minitfm.load(), minitfm.load_corpus("multi30k").test
     translations = translator.translate(test.sources, split=False)
     card = CARD.format(
-        command=command,
+        commands=" and then ".join(f"`{command}`" for command in commands),
         config=translator.model.config,
         parameters=translator.model.parameter_count(),
         scores=score(translations, test.targets),

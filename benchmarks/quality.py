@@ -13,10 +13,11 @@ from benchmarks.arithmetic import peak_gigaflops
 from benchmarks.paper_bleu import PUBLISHED, TEST_SETS, on_test_sets
 from minitfm import load
 
+LONG_MODEL = "tests/released/0c5eaa3/bundled"  # what multi30k-long made
 # The text has been read 35 times already, so it needs more variety and the model more restraint.
 # More smoothing raises the validation loss, by which fine-tuning would keep its start.
 FURTHER = (
-    "--init bundled --preset tiny-long --minutes 98 --set batch_tokens=4096 "
+    f"--init {LONG_MODEL} --preset tiny-long --minutes 98 --set batch_tokens=4096 "
     "--set learning_rate=0.0035 --set weight_decay=0.25 --set dropout=0.15 --set smoothing=0.2 "
     "--set subword_dropout=0.03 --set renaming=0.03 --set keep=last"
 )
@@ -87,7 +88,9 @@ def section(results: dict) -> str:
 
 `python -m benchmarks.quality NAME` runs the command below, timing it from start to finish, and then
 `minitfm evaluate`. Each row is one run with seed 0. A run bounded by the clock takes more steps on
-a faster machine, and scores accordingly. The long run is the bundled model.
+a faster machine, and scores accordingly. `multi30k-further` starts from the model that
+`multi30k-long` made, and ends as the bundled model. It was chosen over its start on the validation
+split.
 
 {record.table([*header, "exactly right"], rows)}
 

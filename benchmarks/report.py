@@ -33,6 +33,7 @@ Every measured figure, with its method. `python -m benchmarks.report` writes thi
 `benchmarks/results/`. To measure again, run `pip install '.[bench]'` and then a command below from
 the project's root, on an idle Linux machine. Leave `OPENBLAS_CORETYPE` unset: it can hold NumPy to
 an older kernel, at half the speed. A figure whose kernel is "not recorded" may have been slowed so.
+"The bundled model" means the one at the commit that is given with the figure.
 """
 LOSSES = """## Where minitfm loses
 
@@ -69,7 +70,7 @@ def benchmarks_page() -> str:
 
 def headline_table() -> str:
     quality, speed = record.load("quality"), record.load("training_speed")["presets"]
-    toy, long = quality["toy"], quality["multi30k-long"]
+    toy, long, further = (quality[name] for name in ("toy", "multi30k-long", "multi30k-further"))
     short = ten_minutes.headline(record.load("ten_minutes"))
     bundled = [scores["paper"] for scores in quality["bundled"]["test_sets"].values()]
     speed_up, growth = long_context.ratios(record.load("long_context"))
@@ -86,10 +87,11 @@ def headline_table() -> str:
             f"Cased sacreBLEU on test2016, English to German, is {short}",
         ],
         [
-            f"`{long['command']}`",
-            f"{long['test']['bleu']:.1f} cased. Lowercased and tokenised it is {bundled[0]:.1f}, "
-            f"where a published model of that shape has {PUBLISHED:.1f}; on the harder test2017 "
-            f"and MSCOCO it is {bundled[1]:.1f} and {bundled[2]:.1f}",
+            f"The bundled translator, after {(long['seconds'] + further['seconds']) / 3600:.1f} "
+            "hours of training",
+            f"{further['test']['bleu']:.1f} cased. Lowercased and tokenised it is "
+            f"{bundled[0]:.1f}, where a published model of that shape has {PUBLISHED:.1f}; on the "
+            f"harder test2017 and MSCOCO it is {bundled[1]:.1f} and {bundled[2]:.1f}",
         ],
         [
             "Training speed",

@@ -156,12 +156,12 @@ def next_token() -> Drawing:
     for row, (name, score, amount) in enumerate(rows):
         y, p, kind = 98 + 38 * row, round(amount / raised.sum(), 2), "plain" if row else "chosen"
         d.text(122, y, "a comma" if name == "," else name, "italic" * name.isalpha(), "end")
-        boxes = d.box(185, y, 70, 26, score), d.box(310, y, 90, 26, f"{round(amount, -3):,.0f}")
+        boxes = d.box(185, y, 70, 26, score), d.box(310, y, 90, 26, f"{round(amount, -2):,.0f}")
         d.chain(*boxes, d.box(430, y, 60, 26, f"{p:.2f}", kind))
         d.grid(474 + 190 * p, y, [1], kind, (380 * p, 18))
     d.line((262, 236), (358, 236))
     d.line((398, 236), (462, 236))
-    for x, total in ((185, "total"), (310, f"{round(raised.sum(), -3):,.0f}"), (430, "1.00")):
+    for x, total in ((185, "total"), (310, f"{round(raised.sum(), -2):,.0f}"), (430, "1.00")):
         d.text(x, 256, total, "bold")
     return d
 

@@ -8,6 +8,7 @@ import pytest
 
 from lessons.tools.pages import ROOT, Lesson, split
 from lessons.tools.running import NUMBER, agrees, run
+from minitfm.runs import load
 
 KEPT = sorted((ROOT / "tests" / "released").glob("*/[0-9][0-9]-*.md"))
 # These blocks print a count of the code's own workings, which is true only of that day's code.
@@ -24,6 +25,7 @@ def test_a_released_lesson_prints_what_it_showed(path):
 
 if __name__ == "__main__":
     path = Path(sys.argv[1])
+    load.BUNDLED = path.parent / "bundled"  # the numbers shown came from that release's weights
     parts = split(path.read_text(encoding="utf-8"), path.name)
     for result in run(Lesson(path, 0, "", "", 0, "", parts)):
         shown = result.block.output
