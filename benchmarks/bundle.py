@@ -53,7 +53,7 @@ terms.
 """
 
 
-def main(run: str, *commands: str) -> None:
+def main(run: str, command: str, *later: str) -> None:
     source, bundled = RunFolder(run), RunFolder(BUNDLED)
     BUNDLED.mkdir(exist_ok=True)
     shutil.copyfile(source.config, bundled.config)
@@ -64,7 +64,7 @@ def main(run: str, *commands: str) -> None:
     storage.write_tensors(bundled.model, halved, notes | {"probe": None})
     notes["probe"] = probe(minitfm.load().model)  # that of the rounded weights
     storage.write_tensors(bundled.model, halved, notes)
-    write_card(commands)
+    write_card([command, *later])
 
 
 def write_card(commands: Sequence[str]) -> None:

@@ -14,7 +14,7 @@ from benchmarks.paper_bleu import PUBLISHED, TEST_SETS, on_test_sets
 from minitfm import load
 
 LONG_MODEL = "tests/released/0c5eaa3/bundled"  # what multi30k-long made
-# The text has been read 35 times already, so it needs more variety and the model more restraint.
+# The text has been read 30 times already, so it needs more variety and the model more restraint.
 # More smoothing raises the validation loss, by which fine-tuning would keep its start.
 FURTHER = (
     f"--init {LONG_MODEL} --preset tiny-long --minutes 98 --set batch_tokens=4096 "
