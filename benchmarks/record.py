@@ -14,15 +14,19 @@ ROOT = Path(__file__).resolve().parent.parent
 RESULTS = ROOT / "benchmarks" / "results"
 
 
+def commit_of(checkout: Path) -> str:
+    asking = {"cwd": checkout, "capture_output": True, "text": True}
+    git = shutil.which("git") and subprocess.run(["git", "rev-parse", "--short", "HEAD"], **asking)
+    return (git and git.stdout.strip()) or "unknown"
+
+
 def environment(*packages: str) -> dict:
     """Call this before measuring, so that the commit is the one that ran."""
-    asking = {"cwd": ROOT, "capture_output": True, "text": True}
-    git = shutil.which("git") and subprocess.run(["git", "rev-parse", "--short", "HEAD"], **asking)
     cpuinfo = Path("/proc/cpuinfo")
     lines = cpuinfo.read_text().splitlines() if cpuinfo.exists() else []
     names = [line.partition(":")[2].strip() for line in lines if line.startswith("model name")]
     return {
-        "commit": (git and git.stdout.strip()) or "unknown",
+        "commit": commit_of(ROOT),
         "cpu": names[0] if names else platform.processor(),
         "cores": usable_cores(),
         "blas_kernel": blas_kernel(),

@@ -1,6 +1,7 @@
 """The errors that a user can put right, and advice that several of them share."""
 
 import math
+from pathlib import Path
 
 
 class InputError(ValueError):
@@ -8,6 +9,14 @@ class InputError(ValueError):
 
     The command line prints it with no traceback and exits with status 2.
     """
+
+
+class RunStopped(InputError):
+    """The machine stopped a run, whose folder holds its last save."""
+
+    def __init__(self, cause: str, folder: Path) -> None:
+        super().__init__(f"{cause} To go on, train again with --out {folder} --resume.")
+        self.cause, self.folder = cause, folder
 
 
 class GradientError(AssertionError):

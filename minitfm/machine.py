@@ -15,6 +15,7 @@ from minitfm.errors import InputError
 # about this many operations, so `auto` leaves any smaller job on the CPU.
 SMALL_JOB = 5e11
 OLDEST_CUPY = 14
+DRIVERS_BYTES = 256 << 20  # of a GPU's memory, left for compiled kernels and recorded graphs
 
 
 def usable_cores() -> int:
@@ -94,6 +95,18 @@ def gpu_problem() -> str | None:
     except Exception as error:  # each missing piece of CUDA fails with its own kind of error
         return f"CuPy failed ({first_line(error)}). Run `minitfm doctor` for the cure"
     return None
+
+
+def free_gpu_memory() -> int:
+    """The bytes that arrays may still take."""
+    import cupy
+
+    return max(cupy.cuda.runtime.memGetInfo()[0] - DRIVERS_BYTES, 1)
+
+
+def is_gpu_error(error: BaseException) -> bool:
+    """The runtime, the driver, the compiler and cuBLAS each have their own kind, all in CuPy."""
+    return type(error).__module__.startswith("cupy")
 
 
 def first_line(error: BaseException) -> str:

@@ -15,9 +15,10 @@ import warnings
 from collections.abc import Sequence
 from typing import NoReturn
 
-from minitfm.errors import InputError
+from minitfm.errors import InputError, RunStopped
+from minitfm.machine import first_line, is_gpu_error
 from minitfm.runs.architecture import ArchitectureNeeded
-from minitfm.terminal import IS_WINDOWS, printable, quoted
+from minitfm.terminal import IS_WINDOWS, own_command, printable, quoted
 from minitfm.version import __version__
 
 COMMANDS = {
@@ -63,6 +64,8 @@ def main(argv: Sequence[str] | None = None) -> int:
             kept = re.sub("\0--architecture[\0=][^\0]*", "", kept)
         again = quoted("minitfm", *kept.split("\0"), "--architecture", error.noted)
         return _refuse(f"{error.cause} If you trust that file, run:\n  {again}")
+    except RunStopped as error:
+        return _refuse(f"{error.cause} To go on, run:\n  {_resuming(argv, error.folder)}")
     except InputError as error:
         return _refuse(error)
     except MemoryError:
@@ -76,6 +79,19 @@ def main(argv: Sequence[str] | None = None) -> int:
         return _refuse(f"{where}{error.strerror or error}.")
     except KeyboardInterrupt:
         return 130
+    except Exception as error:
+        if not is_gpu_error(error):
+            raise
+        return _refuse(f"the GPU failed ({first_line(error)}). Try again, or use --device cpu.")
+
+
+def _resuming(argv: list[str], run: object) -> str:
+    """The same command, as it must be given to go on. A sweep goes on by itself."""
+    if argv[0] != "train":
+        return own_command(*argv)
+    has_out = any(word.partition("=")[0] == "--out" for word in argv)
+    kept = [word for word in argv if word != "--resume"]
+    return own_command(*kept, *([] if has_out else ["--out", run]), "--resume")
 
 
 def _refuse(why: object) -> int:

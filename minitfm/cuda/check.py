@@ -17,11 +17,11 @@ from minitfm.cuda.inputs import Controls, Inputs
 from minitfm.cuda.precision import precision_named
 from minitfm.cuda.step import FastStep, Turn
 from minitfm.cuda.update import FusedUpdate
+from minitfm.nn.module import on_host
 from minitfm.ops.noise import dropout_on
 from minitfm.optim.muon import Muon
 from minitfm.optim.optimizers import Optimizer, clip_grad_norm
 
-SAMPLE_TOKENS = 128
 SEED = 0x9D2C5680_A1B2C3D4
 SCALE = 4  # of the loss in fp16: so low that an overflow here would be a fault
 # The relative error allowed in the loss, in each parameter's gradient, and in its change. The
@@ -43,42 +43,36 @@ class Disagreement(ArithmeticError):
 
 @dataclass(frozen=True)
 class Reference:
-    """What the array ops make of a batch."""
+    """What the array ops make of a small sample of a batch."""
 
+    sample: Any
     loss: float
     gradients: dict[Tensor, Array]
     without_kernel: set[str]  # the names of such ops
 
 
-def sample_of(batch: Any) -> Any:
-    return batch.split(max(1, batch.tokens // SAMPLE_TOKENS))[0]
-
-
-def reference(model: Any, batch: Any, smoothing: float) -> Reference:
-    with dropout_on(SEED), penalties() as extras:
-        loss = model.loss(*batch, smoothing=smoothing)
-    loss = sum(extras, loss)
+def reference(model: Any, sample: Any, smoothing: float) -> Reference:
+    """It is computed on the CPU: for the array ops, a GPU would first compile dozens of kernels."""
     gradients, without_kernel, forms = {}, set(), kernel_forms(Context(precision_named("fp32")))
-    for vertex, gradient in backpropagate(loss):
-        if not isinstance(vertex, Node):
-            gradients[vertex] = gradient
-        elif not has_kernel(vertex, forms):
-            without_kernel.add(vertex.name)
-    return Reference(loss.item(), gradients, without_kernel)
+    with on_host(model), dropout_on(SEED), penalties() as extras:
+        loss = sum(extras, model.loss(*sample, smoothing=smoothing))
+        for vertex, gradient in backpropagate(loss):
+            if not isinstance(vertex, Node):
+                gradients[vertex] = gradient
+            elif not has_kernel(vertex, forms):
+                without_kernel.add(vertex.name)
+    return Reference(sample, loss.item(), gradients, without_kernel)
 
 
-def check_step(step: FastStep, sample: Any) -> None:
+def check_step(step: FastStep, wanted: Reference) -> None:
     """Raises unless the step gets the loss, the gradient and the update right. It changes none."""
     weights, (loss_tolerance, tolerance, _) = step.weights, TOLERANCES[step.precision.name]
-    wanted = reference(step.model, step.as_run(sample), step.smoothing)
-    loss, gradient = _by_the_kernels(step, sample)
+    loss, gradient = _by_the_kernels(step, wanted.sample)
     require("the loss", abs(loss - wanted.loss), loss_tolerance * max(wanted.loss, 1))
 
-    exact = weights.flattened([wanted.gradients.get(p, 0) for p in weights.parameters]).get()
-    lengths, errors = (
-        np.array([np.linalg.norm(part) for part in weights.views(flat)])
-        for flat in (exact, exact - gradient)
-    )
+    exact = [wanted.gradients.get(parameter, 0) for parameter in weights.parameters]
+    lengths = np.array([np.linalg.norm(part) for part in exact])
+    errors = [np.linalg.norm(a - b) for a, b in zip(exact, weights.views(gradient), strict=True)]
     typical = np.sqrt(np.mean(lengths**2)) + 1e-6  # some gradients are nothing but rounding
     names = {parameter: name for name, parameter in step.model.named_parameters()}
     for parameter, error, length in zip(weights.parameters, errors, lengths, strict=True):

@@ -16,6 +16,7 @@ from minitfm.backend import Array
 DATA_TYPES = {"float32": 0, "float16": 2, "bfloat16": 14}  # cudaDataType
 COMPUTE_FP32, COMPUTE_TF32 = 68, 77  # cublasComputeType_t
 DEFAULT_ALGORITHM = -1
+FLOAT32_SUMS = 16  # a math mode. Without it, the parts of a split sum may be added in 16 bits
 OUT_OF_MEMORY = 3  # CUBLAS_STATUS_ALLOC_FAILED
 WORKSPACE_BYTES = 32 << 20  # without its own, cuBLAS would allocate inside a graph
 
@@ -34,7 +35,8 @@ def multiply(a: Array, b: Array, out: Array, compute: int, add: bool = False) ->
     if flip_out:
         raise ValueError("the result of a product must be stored by rows")
     alpha, beta = byref(c_float(1)), byref(c_float(add))
-    arguments = _handle(), flip_b, flip_a, columns, rows, inner, alpha, *right, *left, beta, *result
+    handle = _handle_of(threading.get_ident(), cupy.cuda.runtime.getDevice()).on_current_stream()
+    arguments = handle, flip_b, flip_a, columns, rows, inner, alpha, *right, *left, beta, *result
     name = "cublasGemmStridedBatchedEx" if stack else "cublasGemmEx"
     _call(name, *arguments, *stack, compute, DEFAULT_ALGORITHM)
 
@@ -58,6 +60,7 @@ class Handle:
     def __init__(self) -> None:
         self.pointer, self.stream = c_void_p(), -1
         _call("cublasCreate_v2", byref(self.pointer))
+        _call("cublasSetMathMode", self.pointer, FLOAT32_SUMS)
         self.workspace = cupy.cuda.Memory(WORKSPACE_BYTES)
 
     def on_current_stream(self) -> c_void_p:
@@ -69,10 +72,6 @@ class Handle:
         return self.pointer
 
 
-def _handle() -> c_void_p:
-    return _handle_of(threading.get_ident(), cupy.cuda.runtime.getDevice()).on_current_stream()
-
-
 @functools.cache
 def _handle_of(_thread: int, _device: int) -> Handle:
     return Handle()
@@ -80,8 +79,7 @@ def _handle_of(_thread: int, _device: int) -> Handle:
 
 def _call(name: str, *arguments: object) -> None:
     if status := getattr(_library(), name)(*arguments):
-        kind = MemoryError if status == OUT_OF_MEMORY else RuntimeError
-        raise kind(f"{name} failed with status {status}")
+        raise (MemoryError if status == OUT_OF_MEMORY else cupy.cuda.cublas.CUBLASError)(status)
 
 
 @functools.cache
@@ -94,6 +92,7 @@ def _library() -> ctypes.CDLL:
     stack = [*one, c_longlong]
     for name, types in {
         "cublasCreate_v2": [c_void_p],
+        "cublasSetMathMode": [c_void_p, c_int],
         "cublasSetStream_v2": [c_void_p, c_void_p],
         "cublasSetWorkspace_v2": [c_void_p, c_void_p, c_size_t],
         "cublasGemmEx": [*start, *one, *one, c_void_p, *one, c_int, c_int],

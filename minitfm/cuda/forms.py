@@ -16,7 +16,6 @@ from minitfm.cuda.ops import attention, loss, norm, pointwise, projection
 from minitfm.ops import basic
 from minitfm.ops.noise import Noise, word_dropout
 from minitfm.ops.norm import EPSILON
-from minitfm.ops.rotary import NO_STRETCH, Stretch
 
 # The same ops again, which the table will not replace.
 array_add, array_multiply = op(basic.add.on_arrays), op(basic.multiply.on_arrays)
@@ -57,9 +56,6 @@ def kernel_forms(gpu: Context) -> Forms:
             return array_reshape(x, shape)
         return then(array_reshape(product, shape), "bias", bias)
 
-    def embedding(table: Tensor, ids: Array, scale: float = 1.0) -> Tensor:
-        return projection.embedding(table, ids, scale, gpu)
-
     def activation(kind: int) -> Callable[[Tensor], Tensor]:
         return lambda x: then(x, "activation", kind)
 
@@ -93,11 +89,6 @@ def kernel_forms(gpu: Context) -> Forms:
     def rms_norm(x: Tensor, gain: Tensor, epsilon: float = EPSILON) -> Tensor:
         return layer_norm(x, gain, None, epsilon)
 
-    def rotate(
-        x: Tensor, d_head: int, start: int = 0, base: float = 10_000, stretch: Stretch = NO_STRETCH
-    ) -> Tensor:
-        return attention.rotate(x, d_head, start, base, stretch, gpu)
-
     def repeat_heads(x: Tensor, heads: int, times: int) -> Tensor:
         def copied(x: Tensor, copies: tuple[int, int]) -> Tensor:
             return array_repeat_heads(x, *copies)
@@ -123,11 +114,6 @@ def kernel_forms(gpu: Context) -> Forms:
         scale = (width // heads) ** -0.5 if scale is None else scale
         return attention.attention(*inputs, mask, heads, scale, gpu)
 
-    def cross_entropy(
-        logits: Tensor, targets: Array, mask: Array | None = None, smoothing: float = 0.0
-    ) -> Tensor:
-        return loss.cross_entropy(logits, targets, mask, smoothing, gpu)
-
     def projected_cross_entropy(
         x: Tensor, table: Tensor, targets: Array, mask: Array | None = None, smoothing: float = 0.0
     ) -> Tensor:
@@ -138,7 +124,7 @@ def kernel_forms(gpu: Context) -> Forms:
     return {
         **NO_SNAPSHOTS,  # a kernel finds a weight's 16-bit copy and its gradient by its identity
         ops.linear: linear,
-        ops.embedding: embedding,
+        ops.embedding: functools.partial(projection.embedding, gpu=gpu),
         ops.relu: activation(pointwise.RELU),
         ops.gelu: activation(pointwise.GELU),
         ops.gelu_tanh: activation(pointwise.GELU_TANH),
@@ -149,10 +135,10 @@ def kernel_forms(gpu: Context) -> Forms:
         basic.reshape: reshape,
         ops.layer_norm: layer_norm,
         ops.rms_norm: rms_norm,
-        ops.rotate: rotate,
+        ops.rotate: functools.partial(attention.rotate, gpu=gpu),
         ops.repeat_heads: repeat_heads,
         ops.attention: attend,
-        ops.cross_entropy: cross_entropy,
+        ops.cross_entropy: functools.partial(loss.cross_entropy, gpu=gpu),
         ops.projected_cross_entropy: projected_cross_entropy,
         word_dropout: functools.partial(pointwise.hide_words, gpu=gpu),
     }

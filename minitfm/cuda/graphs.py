@@ -11,6 +11,8 @@ from contextlib import contextmanager, suppress
 
 import cupy
 
+from minitfm.machine import free_gpu_memory
+
 
 class Recorder:
     """Must outlive its graphs, whose memory it owns."""
@@ -23,11 +25,11 @@ class Recorder:
         """Does the work now, launch by launch, in the memory of the graphs."""
         with self._aside():
             work()
-        if self.memory.pool.used_bytes():
-            raise RuntimeError("an array outlived its step, so a replay would overwrite it")
 
     def record(self, work: Callable[[], None]) -> cupy.cuda.Graph:
         """The work as a graph; none of it is done. Run it first, so that all is compiled."""
+        if self.memory.pool.used_bytes():
+            raise RuntimeError("an array outlived its step, so a replay would overwrite it")
         with self._aside(), _no_garbage_collection():
             self.stream.begin_capture()
             try:
@@ -69,12 +71,12 @@ class GraphMemory:
         blocks: list[cupy.cuda.Memory] = []
 
         def new_block(size: int) -> cupy.cuda.MemoryPointer:
-            try:
-                blocks.append(cupy.cuda.Memory(size))
-            except cupy.cuda.runtime.CUDARuntimeError as error:
-                # Given CUDA's own error, the pool would collect garbage, even during a capture.
-                raise MemoryError(f"no room on the GPU for {size:,} more bytes") from error
-            return cupy.cuda.MemoryPointer(blocks[-1], 0)
+            # Given CUDA's own error, the pool would collect garbage, even during a capture.
+            with suppress(cupy.cuda.runtime.CUDARuntimeError):
+                if size <= free_gpu_memory():
+                    blocks.append(cupy.cuda.Memory(size))
+                    return cupy.cuda.MemoryPointer(blocks[-1], 0)
+            raise MemoryError(f"no room on the GPU for {size:,} more bytes")
 
         self.pool = cupy.cuda.MemoryPool(new_block)
 
@@ -90,5 +92,5 @@ class GraphMemory:
             memory = self.pool.malloc(size)
         if self.pool.total_bytes() > held:
             with suppress(MemoryError):  # dropped at once, which leaves it in the pool
-                self.pool.malloc(min(held, cupy.cuda.runtime.memGetInfo()[0]) // 4)
+                self.pool.malloc(min(held, free_gpu_memory()) // 4)
         return memory

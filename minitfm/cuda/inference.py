@@ -23,6 +23,7 @@ from minitfm.cuda.precision import precision_named
 from minitfm.machine import first_line
 from minitfm.models import EncoderConfig, VisionConfig
 from minitfm.models.contract import logits_of, sample_inputs
+from minitfm.nn.module import on_host
 
 _checked_forms: WeakKeyDictionary[Any, Forms] = WeakKeyDictionary()
 
@@ -35,7 +36,8 @@ def inference_forms(model: Any) -> Forms:
         forms = kernel_forms(Context(precision_named("fp32")))
 
         def compare() -> None:
-            wanted = _sample_outputs(model)
+            with on_host(model):
+                wanted = _sample_outputs(model)
             with using_forms(forms):
                 found = _sample_outputs(model)
             for ours, theirs in zip(found, wanted, strict=True):

@@ -100,14 +100,9 @@ def blocks_for(items: int, per_block: int) -> int:
 
 def at_most(blocks: int, per_multiprocessor: int) -> int:
     """A kernel that loops over its work needs only enough blocks to fill the card."""
-    return min(blocks, per_multiprocessor * card("MultiProcessorCount"))
-
-
-def card(attribute: str) -> int:
-    return _attribute(attribute, cupy.cuda.runtime.getDevice())
+    return min(blocks, per_multiprocessor * _multiprocessors(cupy.cuda.runtime.getDevice()))
 
 
 @functools.cache
-def _attribute(name: str, device: int) -> int:
-    runtime = cupy.cuda.runtime
-    return runtime.deviceGetAttribute(getattr(runtime, f"cudaDevAttr{name}"), device)
+def _multiprocessors(device: int) -> int:
+    return cupy.cuda.Device(device).attributes["MultiProcessorCount"]

@@ -6,6 +6,7 @@ fp16   activations are stored in those 11 bits too, and their range ends at 65,5
 bf16   they are stored in only 8, with the whole range of float32
 """
 
+import functools
 import importlib.util
 from typing import NamedTuple
 
@@ -16,6 +17,7 @@ from minitfm.cuda import cublas
 
 # Best first, each with the compute capability of the first cards whose tensor cores have it.
 NEEDS = {"bf16": 80, "fp16": 70, "tf32": 80, "fp32": 0}
+TIMED_SIDE = 2048  # of a product that takes far longer than its launch, on any card
 
 
 class Precision(NamedTuple):
@@ -51,5 +53,22 @@ def obstacle_to(name: str) -> str | None:
     return None
 
 
+def is_worth_using(name: str) -> bool:
+    """A GTX 1650 has a T4's compute capability but no tensor cores, which only a clock can tell."""
+    return name == "fp32" or product_time(name) < 0.8 * product_time("fp32")
+
+
+@functools.cache
+def product_time(name: str) -> float:
+    _, real, compute = precision_named(name)
+    x, y = cupy.zeros((2, TIMED_SIDE, TIMED_SIDE), real)
+    stream, events = cupy.cuda.get_current_stream(), []
+    for _ in range(4):  # the first loads cuBLAS's kernel, and is not timed
+        cublas.multiply(x, x, y, compute)
+        events.append(stream.record(cupy.cuda.Event()))
+    stream.synchronize()
+    return min(map(cupy.cuda.get_elapsed_time, events, events[1:]))
+
+
 def best_precision() -> Precision:
-    return precision_named(next(name for name in NEEDS if obstacle_to(name) is None))
+    return precision_named(next(n for n in NEEDS if not obstacle_to(n) and is_worth_using(n)))

@@ -1,7 +1,6 @@
 """`train_step` for a GPU: the same step, with kernels for ops and no wait for any number."""
 
-from contextlib import suppress
-from dataclasses import dataclass
+import warnings
 from typing import Any, NamedTuple
 
 import cupy
@@ -18,6 +17,7 @@ from minitfm.cuda.precision import Precision
 from minitfm.cuda.shapes import filled_out
 from minitfm.cuda.update import FusedUpdate
 from minitfm.data.batching import Batch
+from minitfm.machine import first_line
 from minitfm.ops.noise import dropout_on, dropout_seed
 from minitfm.optim.optimizers import Optimizer
 from minitfm.parallel.threads import ONE_WORKER, Workers
@@ -34,12 +34,6 @@ class Turn(NamedTuple):
     updates: bool = False  # it ends with the update
 
 
-@dataclass(frozen=True)
-class Replay:
-    inputs: Inputs
-    graph: cupy.cuda.Graph
-
-
 class FastStep:
     """Call it with a batch. It returns the loss and the gradient's length, still on the device."""
 
@@ -52,21 +46,21 @@ class FastStep:
         *,
         smoothing: float = 0.0,
         clip: float = 0.0,
-        accumulate: int = 1,
         seed: int = 0,
         workers: Workers = ONE_WORKER,
     ) -> None:
         self.model, self.optimizer, self.ranks = model, optimizer, workers
-        self.smoothing, self.accumulate, self.seed = smoothing, accumulate, seed
+        self.smoothing, self.seed = smoothing, seed
         self.precision, self.update = precision, FusedUpdate(optimizer, precision, clip)
         self.weights, self.forms = self.update.weights, kernel_forms(self.update.gpu)
         self.inputs = Inputs()  # for whatever is not replayed
         self.recorder = Recorder() if replay else None
-        self.replays: dict[tuple[Any, ...], Replay] = {}
+        self.replays: dict[tuple[Any, ...], tuple[Inputs, cupy.cuda.Graph]] = {}
+        self.lengths: set[tuple[int, int]] = set()  # that each array of ids has had
 
-    def __call__(self, batch: Batch) -> tuple[Array, Array]:
+    def __call__(self, batch: Batch, accumulate: int = 1) -> tuple[Array, Array]:
         optimizer, ranks = self.optimizer, self.ranks.count
-        shards = batch.split(ranks * self.accumulate)
+        shards = batch.split(ranks * accumulate)
         is_one_turn = ranks == len(shards) == 1
         report = cupy.empty(2, np.float32)  # new for each step, so that no replay overwrites it
         controls = Controls(
@@ -82,7 +76,12 @@ class FastStep:
             return Turn(shards[number], own, is_one_turn, ranks == 1 and number + 1 == len(shards))
 
         def own_totals(rank: int) -> list[Array]:
-            self._take_turns([turn(number) for number in range(rank, len(shards), ranks)])
+            try:
+                for number in range(rank, len(shards), ranks):
+                    self.take_turn(turn(number))
+            except BaseException:
+                self.weights.totals.fill(0)  # no later step may inherit half a gradient
+                raise
             return [self.weights.totals]
 
         self.weights.gather()
@@ -98,21 +97,6 @@ class FastStep:
             optimizer.extras["loss_scale"] = self.update.scaling
         return report[0], report[1]
 
-    def _take_turns(self, turns: list[Turn]) -> None:
-        while True:
-            had_graphs = bool(self.replays)
-            try:
-                for turn in turns:
-                    self.take_turn(turn)
-                return
-            except BaseException as error:
-                self.weights.totals.fill(0)  # no later step may inherit half a gradient
-                if not (isinstance(error, MemoryError) and had_graphs):
-                    raise
-            # The graphs' memory may only be cut into the wrong pieces. Start it afresh.
-            cupy.cuda.get_current_stream().synchronize()
-            self.replays, self.recorder = {}, Recorder()
-
     def take_turn(self, turn: Turn) -> None:
         def work(inputs: Inputs, arrays: Any) -> None:
             if turn.rounds:
@@ -123,18 +107,33 @@ class FastStep:
 
         shard = self.as_run(turn.shard)
         key = turn.rounds, turn.updates, *(ids.shape for ids in shard)
-        if replay := self.replays.get(key):
-            replay.inputs.upload(turn.controls, shard)
-            replay.graph.launch()
-        elif self.recorder and len(self.replays) < MOST_GRAPHS:
-            inputs = self._first_inputs(shard, turn.controls)
-            self.recorder.run(lambda: work(inputs, inputs.ids))
-            with suppress(MemoryError):  # the turn has been taken; it can be recorded another time
-                graph = self.recorder.record(lambda: work(inputs, inputs.ids))
-                self.replays[key] = Replay(inputs, graph)
-        else:
+        if key in self.replays:
+            inputs, graph = self.replays[key]
+            inputs.upload(turn.controls, shard)
+            try:
+                return graph.launch()
+            except Exception as error:  # a launch that is refused has done nothing
+                self._give_up_graphs(error)
+        if self.recorder is None or len(self.replays) >= MOST_GRAPHS:
             self.inputs.upload(turn.controls)
-            work(self.inputs, shard)
+            return work(self.inputs, shard)
+        inputs = self._first_inputs(shard, turn.controls)
+        self.recorder.run(lambda: work(inputs, inputs.ids))
+        try:
+            self.replays[key] = inputs, self.recorder.record(lambda: work(inputs, inputs.ids))
+        except Exception as error:  # the turn has been taken, so nothing is lost
+            self._give_up_graphs(error)
+
+    def forget_graphs(self) -> None:
+        """Frees their memory. Each is recorded again when its shape next comes."""
+        cupy.cuda.Device().synchronize()
+        self.replays, self.recorder = {}, self.recorder and Recorder()
+
+    def _give_up_graphs(self, error: Exception) -> None:
+        self.forget_graphs()
+        self.recorder = None
+        what = f"the GPU's graphs failed ({first_line(error)})"
+        warnings.warn(f"{what}, so training goes on kernel by kernel, more slowly.", stacklevel=1)
 
     def as_run(self, shard: Any) -> Any:
         """The shard as the model will see it. Only sentence pairs vary in shape."""
@@ -147,8 +146,10 @@ class FastStep:
 
     def _first_inputs(self, shard: Any, controls: Controls) -> Inputs:
         """Makes all that a new shape keeps for good, which must lie outside the graphs' pool."""
-        with no_grad(), using_forms(self.forms):  # one row is enough to extend the sinusoids
-            self.model.loss(*(ids[:1] for ids in shard))
+        if not (lengths := set(enumerate(ids.shape[-1] for ids in shard))) <= self.lengths:
+            with no_grad(), using_forms(self.forms):  # one row is enough to extend the sinusoids
+                self.model.loss(*(ids[:1] for ids in shard))
+            self.lengths |= lengths
         inputs = Inputs([ids.shape for ids in shard])
         inputs.upload(controls, shard)
         return inputs

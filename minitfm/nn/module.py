@@ -1,6 +1,7 @@
 """A module is a function with parameters, which it finds by looking at its own attributes."""
 
 from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any, Self
 
 import numpy as np
@@ -105,3 +106,16 @@ def named_tensors(module: Module, kind: type = Tensor) -> Iterator[tuple[str, An
 def home_device(module: Module) -> str:
     """Where its parameters are."""
     return next(module.named_parameters())[1].device
+
+
+@contextmanager
+def on_host(module: Module) -> Iterator[None]:
+    """In this block it computes on the CPU. Afterwards it has the very arrays that it had."""
+    arrays = {tensor: tensor.data for _, tensor in named_tensors(module)}
+    try:
+        for tensor in arrays:
+            tensor.data = tensor.numpy()
+        yield
+    finally:
+        for tensor, array in arrays.items():
+            tensor.data = array

@@ -30,6 +30,7 @@ class World:
 
     size = 1
     leads = True  # the leader alone validates, writes and prints
+    exchanges = 0  # of gradients, so far
 
     def broadcast(self, value: Any) -> Any:
         return value
@@ -96,6 +97,7 @@ class RankWorkers(Workers):
         if not mine:
             flat[:] = 0
         comm.Allreduce(self.world.mpi.IN_PLACE, flat)
+        self.world.exchanges += 1
         flat, ends = to_device(flat, device_of(arrays[-1])), np.cumsum([a.size for a in arrays])
         return [flat[e - a.size : e].reshape(a.shape) for a, e in zip(arrays, ends, strict=True)]
 

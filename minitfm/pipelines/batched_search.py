@@ -75,8 +75,11 @@ def search_all(
         settings = search.beam, search.alpha, start, end, search.lookahead
         return best_endings(step, limits, *settings, wanted=max(scored, 1))
 
-    # With no cache, every step makes the logits of the whole prefix, which takes far more room.
-    budget = TOKENS_AT_ONCE[device] // search.beam // (1 if can_cache(model) else 8)
+    budget = TOKENS_AT_ONCE[device] // search.beam
+    if not can_cache(model):  # every step makes the logits of the whole prefix, in far more room
+        budget //= 8
+    elif device == "cuda" and config.d_model <= 128:  # its time goes on launches, not on rows
+        budget *= 4
     batches = list(similar_lengths(sources, budget))
     results: dict[int, list[Ending]] = {}
     with workers_for(device, len(batches)) as workers:

@@ -1,7 +1,7 @@
 """BLEU and chrF of raw text, by sacreBLEU, with the signatures that make them comparable."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from minitfm.errors import InputError
@@ -40,6 +40,14 @@ def score(translations: Sequence[str], references: Sequence[str]) -> Scores:
         exact=sum(map(str.__eq__, translations, references)) / len(references),
         sentences=len(references),
     )
+
+
+def bleu_against(references: Sequence[str]) -> Callable[[Sequence[str]], float]:
+    """For scoring many sets of translations: the references' n-grams are counted only once."""
+    from sacrebleu.metrics import BLEU
+
+    bleu = BLEU(tokenize=bleu_tokenizer(references), force=True, references=[list(references)])
+    return lambda translations: bleu.corpus_score(translations, None).score
 
 
 def sentence_scores(translations: Sequence[str], references: Sequence[str]) -> list[float]:

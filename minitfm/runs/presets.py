@@ -66,10 +66,10 @@ PRESETS: dict[str, Settings] = {
         | {"steps": 50_000, "batch_tokens": 4096, "learning_rate": 1e-3, "warmup": 1000}
     ),
     # The paper saved every ten minutes, which was 1,500 steps for base and 600 for big (§5.2).
-    "base": DEFAULTS.changed({"accumulate": 8}),
+    "base": DEFAULTS,
     "big": DEFAULTS.changed(
         {"d_model": 1024, "heads": 16, "d_ff": 4096, "dropout": 0.3, "steps": 300_000}
-        | {"accumulate": 16, "validate_every": 600, "average_last": 20}
+        | {"validate_every": 600, "average_last": 20}
     ),
     "gpt": GPT,
     "gpt-char": CHARACTERS,
@@ -132,9 +132,14 @@ def suited_to(corpus: Corpus, most_tokens: float = math.inf) -> Settings:
             "dropout": 0.2 if size < 3e5 else 0.1 if size < 3e6 else preset.model.dropout,
             "batch_tokens": batch_tokens,
             "steps": steps,
-            "validate_every": _clamp(steps // 1000 * 100, 200, 2000),
+            "validate_every": steps_between_validations(steps),
         }
     )
+
+
+def steps_between_validations(steps: float) -> int:
+    """About six in a run: one takes a GPU's host as long as hundreds of steps take the GPU."""
+    return _clamp(round(steps / 6, -2), 200, 2000)
 
 
 def fine_tuning(corpus: Corpus | Text | Album, usual: Settings) -> Recipe:

@@ -12,14 +12,16 @@ import numpy as np
 
 from minitfm.context import no_grad
 from minitfm.models.contract import logits_of, sample_inputs
+from minitfm.nn.module import on_host
 from minitfm.runs import storage
 
 TOKENS, NUMBERS = 24, 64
-TOLERANCE = 2e-3  # of the outputs' spread: well above what another CPU or a GPU rounds differently
+TOLERANCE = 2e-3  # of the outputs' spread: well above what another processor rounds differently
 
 
 def probe(model: Any) -> list[float]:
     @no_grad()
+    @on_host(model)  # a GPU would first compile dozens of kernels
     def outputs() -> np.ndarray:
         inputs = sample_inputs(model.config, 1, TOKENS)
         has_logits = getattr(model.config, "guesses", True)

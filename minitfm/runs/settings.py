@@ -21,7 +21,7 @@ class Recipe:
     minutes: float = setting(0.0, "the length of the run by the clock, from its first step")
     seed: int = setting(0, "decides the first weights, the data order and dropout", below=2**63)
     batch_tokens: int = setting(25_000, "target tokens in a step, over all workers", least=1)
-    accumulate: int = setting(1, "turns in which to take a step; more needs less memory", least=1)
+    accumulate: int = setting(1, "the fewest micro-batches in a step; more may be taken", least=1)
     optimizer: Literal["adam", "muon", "sgd"] = setting("adam", "the update rule")
     learning_rate: float = setting(0.0, "the peak rate; 0 is the paper's 1/√(d_model · warmup)")
     schedule: Literal["inverse_sqrt", "linear", "constant"] = setting(

@@ -6,8 +6,6 @@ import time
 from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
-
 from minitfm.data.corpus import Corpus
 from minitfm.data.made_up import made_up_batch
 from minitfm.models import Transformer
@@ -79,7 +77,7 @@ def fitted_to(corpus: Corpus, tokens: float) -> Settings:
             # Decay forgets a weight in 1 / (rate · decay) steps (Wang and Aitchison 2024).
             "weight_decay": round(min(batch / (RATE * remembered), 1), 2),
             "alpha": ITS_ALPHA if is_short else settings.search.alpha,
-            "validate_every": int(np.clip(round(tokens / batch / 6, -2), 200, 2000)),
+            "validate_every": presets.steps_between_validations(tokens / batch),
         }
     )
 

@@ -30,6 +30,7 @@ class Progress:
     best: list[float] | None = None  # the best validation's merit
     start_losses: list[float] | None = None  # in fine-tuning, what must be beaten
     snapshots: list[int] = field(default_factory=list)  # the steps whose weights await averaging
+    is_validation_due: bool = False  # a run is saved first, since validating may fail
     finished: bool = False
 
 

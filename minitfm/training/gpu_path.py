@@ -10,13 +10,19 @@ Each path is tried in every precision, best first, before the next path is.
 import functools
 import itertools
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
+import cupy
+
 from minitfm.cuda import check
-from minitfm.cuda.precision import NEEDS, obstacle_to, precision_named
+from minitfm.cuda.precision import NEEDS, is_worth_using, obstacle_to, precision_named
+from minitfm.cuda.shapes import filled_out
 from minitfm.cuda.step import FastStep
 from minitfm.cuda.update import FUSED_OPTIMIZERS
+from minitfm.data.batching import Batch
+from minitfm.data.windows import Windows
 from minitfm.errors import InputError
 from minitfm.machine import first_line
 from minitfm.optim.optimizers import Optimizer
@@ -25,28 +31,29 @@ from minitfm.runs.settings import Recipe
 from minitfm.training.reporter import Reporter
 from minitfm.training.step import StepResult
 
-DESCRIPTIONS = {"graphs": "fused kernels, replayed as graphs", "kernels": "fused kernels"}
+SAMPLE_TOKENS, SAMPLE_PIXELS = 128, 100_000
+
+
+def sample_of(batch: Any) -> Any:
+    """So little of a batch that a CPU is soon through it, in a shape that every path runs as is."""
+    sample = batch.split(max(batch.tokens // SAMPLE_TOKENS, batch[0].size // SAMPLE_PIXELS, 1))[0]
+    if isinstance(sample, Windows):
+        return Windows(sample.ids[:, :SAMPLE_TOKENS])
+    return filled_out(sample) if isinstance(sample, Batch) else sample
 
 
 @dataclass
-class ChoosingStep:
-    """A training step that chooses its path when it sees the first batch."""
-
+class PathChooser:
     model: Any
     optimizer: Optimizer
     recipe: Recipe
     world: World
     reporter: Reporter
     array_step: functools.partial[StepResult]  # `train_step`, with all but the batch
-    chosen: Callable[[Any], tuple[Any, Any]] | None = None
 
-    def __call__(self, batch: Any) -> StepResult:
-        if self.chosen is None:
-            self.chosen = self._choose(check.sample_of(batch))
-        return StepResult(*self.chosen(batch))
-
-    def _choose(self, sample: Any) -> Callable[[Any], tuple[Any, Any]]:
-        missing = sorted(check.reference(self.model, sample, self.recipe.smoothing).without_kernel)
+    def choose(self, batch: Any) -> Callable[..., tuple[Any, Any]]:
+        wanted = check.reference(self.model, sample_of(batch), self.recipe.smoothing)
+        missing = sorted(wanted.without_kernel)
         lack = f"there is no kernel for {', '.join(missing)}" if missing else None
         failure = f"there is no kernel for the optimizer {type(self.optimizer).__name__}"
         candidates = list(itertools.product(self._paths(lack), self._precisions(lack)))
@@ -54,10 +61,11 @@ class ChoosingStep:
             candidates = []
             self.reporter.warn(f"{failure}.")
         for path, precision in candidates:
-            step, fault = self._checked_step(path, precision, sample)
+            step, fault = self._checked_step(path, precision, wanted)
             if step:
                 rest = f"; on the array ops: {', '.join(missing)}" if missing else ""
-                self.reporter.note(f"GPU path: {DESCRIPTIONS[path]}, in {precision}{rest}")
+                replayed = ", replayed as graphs" if step.recorder else ""
+                self.reporter.note(f"GPU path: fused kernels{replayed}, in {precision}{rest}")
                 return step
             failure = f"the GPU's {path} path failed its self-check in {precision} ({fault})"
             self.reporter.warn(f"{failure}.")
@@ -84,26 +92,34 @@ class ChoosingStep:
         requested, possible = self.recipe.precision, []
         for name in NEEDS if requested == "auto" else [requested]:
             obstacle = obstacle_to(name) or (lack if name in ("bf16", "fp16") else None)
-            if not self._on_any_rank(obstacle):
+            is_slow = False
+            with suppress(Exception):  # if no product can be timed, the self-check will say why
+                is_slow = not obstacle and requested == "auto" and not is_worth_using(name)
+            if not self._on_any_rank(obstacle or is_slow):
                 possible.append(name)
         if not possible:
             reason = obstacle or "another rank's card lacks it"
             raise InputError(f"cannot train in {requested}: {reason}. Use --set precision=auto.")
         return possible
 
-    def _checked_step(self, path: str, precision: str, sample: Any) -> tuple[FastStep | None, str]:
+    def _checked_step(
+        self, path: str, precision: str, wanted: check.Reference
+    ) -> tuple[FastStep | None, str]:
         """The step, or else what is wrong with it."""
         fault = None
         try:
             settings = precision_named(precision), path == "graphs"
             step = FastStep(self.model, self.optimizer, *settings, **self.array_step.keywords)
-            check.check_step(step, sample)
+            check.check_step(step, wanted)
+            if self.recipe.gpu_path == "graphs" and not step.recorder:
+                fault = "it cannot record"
         except MemoryError:
             raise
         except Exception as error:  # the compiler, the driver and cuBLAS each have their own kinds
+            cupy.cuda.Device().synchronize()  # raises if the device is lost: nothing could pass
             fault = first_line(error)
         return (None, fault or "on another rank") if self._on_any_rank(fault) else (step, "")
 
-    def _on_any_rank(self, trouble: str | None) -> bool:
+    def _on_any_rank(self, trouble: object) -> bool:
         """All ranks must take the same path, in the same precision."""
-        return bool(self.world.all_reduce_max(trouble is not None)[0])
+        return bool(self.world.all_reduce_max(bool(trouble))[0])

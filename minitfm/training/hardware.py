@@ -18,11 +18,13 @@ from minitfm.parallel.forks import forked, forks_pay
 from minitfm.parallel.ranks import World
 from minitfm.parallel.threads import MOST_THREADS, ONE_WORKER, cpu_workers
 from minitfm.runs.settings import Recipe
+from minitfm.training.gpu_step import GpuStep, within_free_memory
 from minitfm.training.reporter import Reporter
 from minitfm.training.step import StepResult, loss_and_gradients, train_step
 
 SMALLEST_SHARD = 256  # tokens; on fewer, a thread mostly waits for the interpreter lock
 LARGEST_SHARD = 2048  # on more, a CPU gains nothing, and activations fall out of its cache
+MOST_NUMBERS = 4096 * 512  # tokens times width, over all of a CPU's threads; it bounds memory
 
 TakeStep = Callable[[Batch], StepResult]
 
@@ -44,9 +46,10 @@ def thread_count(recipe: Recipe, cores: int, ranks: int) -> int:
     return recipe.threads or max(1, min(cores, MOST_THREADS, shards))
 
 
-def cpu_turns(recipe: Recipe, tokens: int, workers: int) -> int:
-    """The turns in which a CPU takes a step: `accumulate`, or more if the shards would be large."""
-    return max(recipe.accumulate, math.ceil(tokens / (workers * LARGEST_SHARD)))
+def cpu_turns(recipe: Recipe, tokens: float, threads: int, d_model: int) -> int:
+    """The micro-batches that each thread takes: `accumulate`, or more if they would be large."""
+    at_once = min(threads * LARGEST_SHARD, MOST_NUMBERS / d_model)
+    return max(recipe.accumulate, math.ceil(tokens / at_once))
 
 
 @contextmanager
@@ -65,17 +68,17 @@ def fitted_step(
     )
     if parameters[0].device == "cuda":
         refuse_what_the_gpu_lacks(recipe)
-        step = functools.partial(
-            step, accumulate=recipe.accumulate, workers=world.workers(ONE_WORKER)
-        )
-        if recipe.gpu_path == "arrays" or not has_kernels():
-            reporter.note("GPU path: the array ops, in fp32")
-            with using_forms(sparing):
-                yield step
-        else:
-            from minitfm.training.gpu_path import ChoosingStep  # it needs CuPy
+        step = functools.partial(step, workers=world.workers(ONE_WORKER))
+        with within_free_memory(), ExitStack() as held:
+            if recipe.gpu_path == "arrays" or not has_kernels():
+                reporter.note("GPU path: the array ops, in fp32")
+                held.enter_context(using_forms(sparing))
+                yield GpuStep(lambda _: step, optimizer, world, reporter, recipe.accumulate)
+            else:
+                from minitfm.training.gpu_path import PathChooser  # it needs minitfm/cuda
 
-            yield ChoosingStep(model, optimizer, recipe, world, reporter, step)
+                chooser = PathChooser(model, optimizer, recipe, world, reporter, step)
+                yield GpuStep(chooser.choose, optimizer, world, reporter, recipe.accumulate)
         return
 
     if (recipe.precision, recipe.gpu_path) != ("auto", "auto"):
@@ -87,9 +90,12 @@ def fitted_step(
             summand = functools.partial(loss_and_gradients, model, parameters)
             own = held.enter_context(forked(summand, parameters, own))
         workers = world.workers(own)
-        yield lambda batch: step(
-            batch, accumulate=cpu_turns(recipe, batch.tokens, workers.count), workers=workers
-        )
+
+        def take_step(batch: Batch) -> StepResult:
+            turns = cpu_turns(recipe, batch.tokens / world.size, own.count, model.config.d_model)
+            return step(batch, accumulate=turns, workers=workers)
+
+        yield take_step
 
 
 def refuse_what_the_gpu_lacks(recipe: Recipe) -> None:

@@ -1,4 +1,4 @@
-"""The training loop: take steps until the budget is spent, and now and then log, validate, save."""
+"""The training loop: take steps until the budget is spent, and now and then log, save, validate."""
 
 import math
 import time
@@ -37,6 +37,8 @@ class Loop:
         recipe, progress = self.recipe, self.progress
         began, plotted = None, progress.elapsed
         with deferred_signals() as signals, self.reporter.showing_progress():
+            if progress.is_validation_due:
+                self.validate()
             while not progress.finished:
                 step_began = time.perf_counter()
                 progress.step += 1
@@ -59,27 +61,37 @@ class Loop:
                 if log or save:
                     self.read_results()
                 progress.seconds += time.perf_counter() - step_began
-                progress.finished = last
+                progress.is_validation_due = validate
 
                 if self.writer:
                     if log:
                         self.log(self.writer)
                     self.reporter.stepped(progress.step, done, progress.elapsed)
-                    if validate:
-                        self.writer.validate(recipe.average_last)
-                    if last:
-                        self.writer.try_average()
                     if save:
                         self.writer.save()
-                    overdue = validate and progress.elapsed - plotted > SECONDS_BETWEEN_PLOTS
-                    if last or signal or overdue:
-                        self.writer.draw_curves()
-                        plotted = progress.elapsed
+                if validate:
+                    self.validate()
+                overdue = validate and progress.elapsed - plotted > SECONDS_BETWEEN_PLOTS
+                if self.writer and not last and (signal or overdue):
+                    self.writer.draw_curves()
+                    plotted = progress.elapsed
                 if signal and not last:
                     again = "To go on, give the same command with --resume."
                     self.reporter.note(f"Saved at step {progress.step}. {again}")
                     self.world.all_reduce_max(0)  # a rank that left would end the job mid-save
                     stop_as(int(signal))
+
+    def validate(self) -> None:
+        """After the last step, this also finishes the run."""
+        progress = self.progress
+        if self.writer:
+            self.writer.validate(self.recipe.average_last)
+        progress.is_validation_due = False
+        progress.finished = share_done(self.recipe, progress) >= 1
+        if self.writer and progress.finished:
+            self.writer.try_average()
+            self.writer.save()
+            self.writer.draw_curves()
 
     def learning_rate(self, step: int) -> float:
         """A run that is bounded by the clock estimates its length from its pace so far."""

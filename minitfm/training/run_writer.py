@@ -11,6 +11,7 @@ import numpy as np
 from minitfm.data.seen import Seen
 from minitfm.errors import InputError
 from minitfm.nn import Module, merged_weights
+from minitfm.nn.module import on_host
 from minitfm.optim.optimizers import Optimizer
 from minitfm.runs import storage
 from minitfm.runs.folder import RunFolder
@@ -32,9 +33,12 @@ class RunWriter:
     unwritten_seen: Seen | None = None  # it holds once the kept model has taken a step
 
     def open(self, is_resuming: bool, is_fine_tuning: bool) -> None:
-        """Forgets the records of any steps that were lost; they are about to be taken again."""
-        records = self.folder.read_metrics() if is_resuming else []
-        self.folder.write_metrics([r for r in records if r["step"] <= self.progress.step])
+        """Forgets the records of any work that was lost; it is about to be done again."""
+        records, step = self.folder.read_metrics() if is_resuming else [], self.progress.step
+        last_validated = step - self.progress.is_validation_due
+        self.folder.write_metrics(
+            [r for r in records if r["step"] <= (last_validated if "val_loss" in r else step)]
+        )
         if self.progress.step == 0:
             if is_fine_tuning:
                 self.progress.start_losses = list(self._judge("Before fine-tuning").losses)
@@ -69,12 +73,14 @@ class RunWriter:
         self.progress.snapshots = []
 
     def save(self) -> None:
-        if not all(np.isfinite(p.numpy()).all() for p in self.model.parameters()):
-            raise diverged("a weight", self.progress.step)
-        save_checkpoint(self.folder.resume, self.model, self.optimizer, self.progress)
-        if self.progress.best is None:  # nothing has been validated, so the latest is the best
-            self._keep_as_model()
-        needed = set(map(self.folder.snapshot, self.progress.snapshots))
+        progress = self.progress
+        with on_host(self.model):  # so that a GPU's weights are fetched only once
+            if not all(np.isfinite(p.data).all() for p in self.model.parameters()):
+                raise diverged("a weight", progress.step)
+            save_checkpoint(self.folder.resume, self.model, self.optimizer, progress)
+            if progress.best is None and not progress.is_validation_due:
+                self._keep_as_model()  # nothing has been validated, so the latest is the best
+        needed = set(map(self.folder.snapshot, progress.snapshots))
         for path in set(self.folder.path.glob(self.folder.snapshot("*").name)) - needed:
             path.unlink()
 

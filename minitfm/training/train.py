@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -10,8 +11,8 @@ import numpy as np
 from minitfm.data.corpus import Corpus
 from minitfm.data.readers.reading import counted
 from minitfm.data.running_text import Text
-from minitfm.errors import InputError
-from minitfm.machine import choose_device, describe_device
+from minitfm.errors import InputError, RunStopped
+from minitfm.machine import choose_device, describe_device, first_line, is_gpu_error
 from minitfm.nn import add_adapters
 from minitfm.nn.blank import Blank
 from minitfm.optim import schedules
@@ -25,6 +26,7 @@ from minitfm.training.architecture_check import check_architecture
 from minitfm.training.checkpoints import Progress, restore_checkpoint
 from minitfm.training.first_attention import start_copying
 from minitfm.training.first_embeddings import start_from_counts
+from minitfm.training.gpu_step import GpuStep
 from minitfm.training.hardware import fitted_step, make_optimizer, refuse_what_the_gpu_lacks
 from minitfm.training.loop import Loop, share_done
 from minitfm.training.plan import Plan, choose_family, plan_fine_tuning, plan_fresh, plan_resumption
@@ -91,9 +93,20 @@ def train(
         try:
             _carry_out(kind, plan, corpus, folder, resuming, chosen_device, world, reporter)
         except MemoryError as error:  # CuPy's OutOfMemoryError is one too
+            if chosen_device == "cuda":  # which has tried every size of micro-batch
+                cure = "Close other programs that use the GPU, or choose a smaller model."
+                raise RunStopped(f"out of memory. {cure}", folder.path) from error
             raise InputError(
                 "out of memory. Raise accumulate or lower batch_tokens, as in --set accumulate="
                 f"{2 * plan.settings.training.accumulate}, or choose a smaller --preset."
+            ) from error
+        except Exception as error:
+            if not is_gpu_error(error):
+                raise
+            raise RunStopped(
+                f"the GPU failed ({first_line(error)}). The last save stands. If it keeps failing, "
+                "put MINITFM_KERNELS=0 in the environment, or use --device cpu.",
+                folder.path,
             ) from error
         world.all_reduce_max(0)  # the other ranks wait here for the leader's last save
         return load(folder.path, chosen_device, kind)
@@ -156,6 +169,8 @@ def _carry_out(
         fitted_step(model, optimizer, recipe, world, reporter) as take_step,
         np.errstate(all="ignore"),
     ):
+        if writer and isinstance(take_step, GpuStep):
+            writer.validator = partial(take_step.with_room, writer.validator)
         loop.run(take_step, batches)
     if writer and progress.start_losses:
         writer.sum_up_fine_tuning()
@@ -171,7 +186,7 @@ def _has_steps_left(plan: Plan, progress: Progress, folder: RunFolder, reporter:
         if changes:
             reporter.warn(f"so changing {changes} had no effect. To try it, give another --out.")
         return False
-    if spent:
+    if spent and not progress.is_validation_due:
         raise InputError(
             f"{folder.path} is already at step {progress.step}, {progress.elapsed / 60:.1f} "
             "minutes in. --steps and --minutes are for the whole run: give more than that."

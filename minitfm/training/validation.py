@@ -15,7 +15,7 @@ from minitfm.decoding.kernels import fastest_forms
 from minitfm.errors import InputError
 from minitfm.nn.module import home_device
 from minitfm.parallel.threads import workers_for
-from minitfm.pipelines.scoring import score
+from minitfm.pipelines.scoring import bleu_against
 from minitfm.pipelines.translator import Translator
 
 MOST_SENTENCES = 2000  # more would slow the run, and hardly steady the figure
@@ -107,7 +107,7 @@ class TranslationValidator:
                 "Raise max_length with --set."
             )
         self.sources = [sources[row] for row in examples.rows]
-        self.references = [targets[row] for row in examples.rows]
+        self.bleu = bleu_against([targets[row] for row in examples.rows])
         groups = examples.epoch(BATCH_TOKENS, np.random.default_rng(0))
         self.batches = _finely_cut([examples.batch(rows) for rows in groups])
 
@@ -115,7 +115,7 @@ class TranslationValidator:
         model = self.translator.model
         loss = mean_loss(model, self.batches, losses := losses_of(model, self.batches))
         translations = self.translator.translate(self.sources, beam=1, split=False)
-        bleu = score(translations, self.references).bleu
+        bleu = self.bleu(translations)
         samples = [
             f"{self.sources[i]}  →  {translations[i]}" for i in evenly_spread(len(translations), 2)
         ]

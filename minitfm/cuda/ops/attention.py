@@ -10,7 +10,7 @@ from minitfm.backend import Array
 from minitfm.cuda.context import Context, dense
 from minitfm.cuda.launch import LANES, WARPS, blocks_for
 from minitfm.ops.arguments import as_mask
-from minitfm.ops.rotary import Stretch, cos_and_sin
+from minitfm.ops.rotary import NO_STRETCH, Stretch, cos_and_sin
 
 TILE = LANES  # the queries or keys that a block takes
 
@@ -72,7 +72,13 @@ def attention(
 
 @op
 def rotate(
-    x: Array, d_head: int, start: int, base: float, stretch: Stretch, gpu: Context
+    x: Array,
+    d_head: int,
+    start: int = 0,
+    base: float = 1e4,
+    stretch: Stretch = NO_STRETCH,
+    *,
+    gpu: Context,
 ) -> tuple[Array, Backward]:
     batch, time, width = x.shape
     if d_head % 2 or width % d_head:

@@ -49,7 +49,7 @@ def scored(
 
 @op
 def cross_entropy(
-    logits: Array, targets: Array, mask: Array | None, smoothing: float, gpu: Context
+    logits: Array, targets: Array, mask: Array = None, smoothing: float = 0, *, gpu: Context
 ) -> tuple[Array, Backward]:
     shape, rows = logits.shape, as_rows(logits)
     settings = shape, targets, mask, smoothing, gpu
@@ -67,14 +67,26 @@ def projected_cross_entropy(
     learned: bool,
     gpu: Context,
 ) -> tuple[Array, Backward]:
-    """A GPU does best on one large product, so here the logits do exist whole."""
-    shape, x, rounded = x.shape, as_rows(dense(x)), gpu.rounded(table)
-    settings = (*shape[:-1], len(table)), targets, mask, smoothing, gpu
-    loss, to_logits = scored(lambda out: gpu.product(x, rounded.T, out), *settings)
+    """A GPU does best on one large product, so here the logits do exist whole.
+
+    Tensor cores want a vocabulary that is a multiple of 8, so any tokens over go apart.
+    """
+    shape, x, rounded, over = x.shape, as_rows(dense(x)), gpu.rounded(table), len(table) % 8
+    parts = [slice(-over, None), slice(-over)] if over and len(table) > 8 else [slice(None)]
+
+    def write_logits(logits: Array) -> None:
+        for part in parts:
+            gpu.product(x, rounded[part].T, logits[:, part])
+
+    loss, to_logits = scored(write_logits, (*shape[:-1], len(table)), targets, mask, smoothing, gpu)
 
     def backward(dloss: Array) -> tuple[Array, ...]:
-        dlogits = to_logits(dloss)
-        dtable = gpu.product(dlogits.T, x, gpu.gradient(table), add=True) if learned else None
-        return gpu.for_engine(gpu.product(dlogits, rounded).reshape(shape), dtable)
+        dlogits, dx = to_logits(dloss), gpu.empty(x.shape)
+        dtable: Array = gpu.gradient(table) if learned else None
+        for number, part in enumerate(parts):
+            gpu.product(dlogits[:, part], rounded[part], dx, add=number > 0)
+            if learned:
+                gpu.product(dlogits[:, part].T, x, dtable[part], add=True)
+        return gpu.for_engine(dx.reshape(shape), dtable)
 
     return loss, backward

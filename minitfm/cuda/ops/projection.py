@@ -24,7 +24,9 @@ def project(x: Array, weight: Array, learned: bool, gpu: Context) -> tuple[Array
 
 
 @op
-def embedding(table: Array, ids: Array, scale: float, gpu: Context) -> tuple[Array, Backward]:
+def embedding(
+    table: Array, ids: Array, scale: float = 1, *, gpu: Context
+) -> tuple[Array, Backward]:
     ids, width, dtype = dense(cupy.asarray(ids, np.int64)), table.shape[1], table.dtype
     table = table.astype(np.float32, copy=False)  # an encoder also picks rows of its activations
     blocks, settings = blocks_for(ids.size, WARPS), (ids, ids.size, *table.shape, scale)
