@@ -1,6 +1,6 @@
 """Figures that people send from their own machines. notebooks/gpu.ipynb ends by writing one:
 
-python -m benchmarks.cards RUN bench.json --out minitfm-results.json
+python -m benchmarks.cards RUN bench.json errors.json --out minitfm-results.json
 python -m benchmarks.report minitfm-results.json      # adds it to docs/benchmarks.md
 """
 
@@ -13,31 +13,46 @@ import minitfm
 from benchmarks import record
 from benchmarks.gpu_stages import SIMULATOR
 from minitfm.bench.suite import speed_up
+from minitfm.machine import describe_device, first_line, gpu_problem
 
 TEXTS = ("device", "precision", "optimizer", "commit")
 COUNTS = ("parameters", "steps", "tokens_a_second")
 MOST = dict.fromkeys((*COUNTS, "seconds", "speed_up"), 1e15) | {"bleu": 100}
 
 
-def gathered(run: Path, bench: dict) -> dict:
-    """From a run on Multi30k and the JSON of `minitfm bench`, both of this machine."""
-    machine, environment = bench["machine"], record.environment()
+def gathered(run: Path, bench: Path, errors: dict[str, str]) -> dict:
+    """All that can be had. What cannot leaves its error, so that a failure can be reported too."""
+    environment, on_gpu = record.environment(), gpu_problem() is None
+    no_gpu = f"no GPU: {environment['cores']} cores of {environment['cpu']}"
+    device = describe_device("cuda").removeprefix("cuda (")[:-1] if on_gpu else no_gpu
+    entry = {"device": device, "commit": environment["commit"], "precision": "", "speed_up": 0}
+    for name, figures, path in (("bench", of_bench, bench), ("train", of_run, run)):
+        try:
+            entry |= figures(path)
+        except Exception as error:
+            errors.setdefault(name, first_line(error))
+    return entry | {"errors": errors}
+
+
+def of_bench(path: Path) -> dict:
+    bench = json.loads(path.read_bytes())
+    (tiny,) = (row for row in bench["rows"] if row["size"] == "tiny")
+    precision = bench["machine"]["fast_precision"] or "fp32"
+    return {"precision": precision, "speed_up": round(speed_up(tiny) or 0, 2)}  # 0 with no GPU
+
+
+def of_run(run: Path) -> dict:
     translator, test = minitfm.load(run, "auto"), minitfm.load_corpus("multi30k").test
     first, *_, last = map(json.loads, (run / "metrics.jsonl").read_text("utf-8").splitlines())
     before = first if first["step"] < last["step"] else {"tokens": 0, "seconds": 0}
     tokens, seconds = (last[key] - before[key] for key in ("tokens", "seconds"))
-    (tiny,) = (row for row in bench["rows"] if row["size"] == "tiny")
     return {
-        "device": machine["gpu"] or f"no GPU: {environment['cores']} cores of {environment['cpu']}",
-        "precision": machine["fast_precision"] or "fp32",
         "optimizer": json.loads((run / "config.json").read_bytes())["training"]["optimizer"],
-        "commit": environment["commit"],
         "parameters": translator.model.parameter_count(),
         "steps": last["step"],
         "tokens_a_second": round(tokens / seconds),
         "seconds": last["seconds"],
         "bleu": round(translator.evaluate(test.sources, test.targets).bleu, 2),
-        "speed_up": round(speed_up(tiny) or 0, 2),  # 0 where there is no GPU
     }
 
 
@@ -45,6 +60,8 @@ def read(path: Path) -> dict:
     cure = "Give the file that notebooks/gpu.ipynb wrote."
     try:
         sent = json.loads(path.read_bytes())
+        if "train" in (failed := list(dict(sent).get("errors", {}))):
+            cure = "Its training failed, so it reports a fault and has no figures."
         entry = {key: sent[key] for key in (*TEXTS, *MOST)}
     except KeyError as error:
         raise minitfm.InputError(f"{path} has no {error}. {cure}") from error
@@ -56,7 +73,7 @@ def read(path: Path) -> dict:
             raise minitfm.InputError(f"{path} has an impossible {key}, {value!r}. {cure}")
     if entry["device"] == SIMULATOR:
         raise minitfm.InputError(f"{path} is from the simulator, whose times are not results.")
-    return entry
+    return entry | {"failed": ", ".join(map(str, failed))}
 
 
 def add(*paths: Path) -> None:
@@ -73,7 +90,13 @@ def as_text(words: str) -> str:
 
 def section(results: dict) -> str:
     header = ["device", "precision", "optimizer", "commit", "parameters", "steps"]
-    header += ["time in steps", "tokens a second", "BLEU", "a `tiny` step against the CPU"]
+    header += [
+        "time in steps",
+        "tokens a second",
+        "BLEU",
+        "a `tiny` step against the CPU",
+        "failed",
+    ]
     rows = [
         [
             *(as_text(entry[key]) for key in TEXTS),
@@ -83,6 +106,7 @@ def section(results: dict) -> str:
             f"{entry['tokens_a_second']:,}",
             f"{entry['bleu']:.1f}",
             f"{entry['speed_up']:.1f}×" if entry["speed_up"] else "",
+            as_text(entry["failed"]),
         ]
         for entry in results["entries"]
     ]
@@ -90,7 +114,7 @@ def section(results: dict) -> str:
 
 Each row is one run of [the notebook](../notebooks/gpu.ipynb), as it was sent in: `minitfm train
 multi30k`, its cased BLEU on test2016, and from `minitfm bench` the GPU's speed against the CPU of
-the same machine. The precision is the best that the card offers. The time includes compiling, and
+the same machine. The precision is the one that suits the card. The time includes compiling, and
 the tokens a second are counted from the first logged step, so they leave most of it out.
 
 {record.table(header, rows)}
@@ -101,9 +125,10 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("run", type=Path, help="what `minitfm train multi30k` wrote")
     parser.add_argument("bench", type=Path, help="what `minitfm bench --json` printed")
+    parser.add_argument("errors", type=Path, help="JSON of what each command that failed said")
     parser.add_argument("--out", type=Path, required=True)
     arguments = parser.parse_args()
-    entry = gathered(arguments.run, json.loads(arguments.bench.read_bytes()))
+    entry = gathered(arguments.run, arguments.bench, json.loads(arguments.errors.read_bytes()))
     arguments.out.write_text(json.dumps(entry, indent=2) + "\n", "utf-8")
     print(arguments.out.read_text("utf-8"))
 

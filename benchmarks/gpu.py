@@ -31,6 +31,10 @@ def speed_table(stages: dict) -> str:
     for entry in records_of(stages, "speed", "compile"):
         by_preset.setdefault(entry["preset"], {})[entry["contender"]] = entry
 
+    def cell(entry: dict) -> str:
+        parts = entry["micro_batches"]
+        return f"{entry['tokens_a_second']:,}" + f" ({parts})" * (parts > 1)
+
     def row(preset: str, entries: dict[str, dict]) -> list[str]:
         speeds = {name: entry["tokens_a_second"] for name, entry in entries.items()}
         ours, compiled = speeds.get("graphs"), [speeds[n] for n in THEIRS[1:] if n in speeds]
@@ -38,7 +42,7 @@ def speed_table(stages: dict) -> str:
         return [
             f"`{preset}`",
             next((e["precision"] for name, e in entries.items() if name != "arrays"), ""),
-            *(f"{speeds[name]:,}" if name in speeds else "" for name in (*OURS, *THEIRS)),
+            *(cell(entries[name]) if name in entries else "" for name in (*OURS, *THEIRS)),
             *(f"**{ours / rival:.2f}×**" if ours and rival else "" for rival in rivals),
         ]
 
@@ -73,10 +77,11 @@ def section(results: dict) -> str:
 
 `python -m benchmarks.gpu` counts real target tokens a second over whole steps, on the same batches
 of made-up text, once every shape has been seen. Each preset has its own recipe, so `tiny` uses Muon
-on both sides; `base` takes one of its eight turns as a step. The first three columns are minitfm's
-paths, of which `arrays` is always fp32. The next three are PyTorch with autocast, fused attention
-and a fused optimizer: eager, under `torch.compile`, and with that whole step replayed as a CUDA
-graph. The ratios are those of `graphs`, the last against the faster compiled rival.
+on both sides. Every contender takes the whole batch at once if it fits in memory, and otherwise
+doubles the number of micro-batches, shown in brackets, until it does. The first three columns are
+minitfm's paths, of which `arrays` is always fp32. The next three are PyTorch with autocast, fused
+attention and a fused optimizer: eager, under `torch.compile`, and with that whole step replayed as
+a CUDA graph. The ratios are those of `graphs`, the last against the faster compiled rival.
 
 {speed_table(stages)}
 

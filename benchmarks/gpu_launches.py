@@ -16,6 +16,7 @@ from minitfm.data.batching import Examples
 from minitfm.data.tokenizer import Tokenizer
 
 VOCAB_SIZE, BATCH_TOKENS, EPOCHS = 4000, 2048, 10
+MOST_TOKENS = 4096  # launches do not depend on a batch's size, and the simulator's memory is small
 PRESETS = ("toy", "tiny", "small", "base", "gpt", "gpt-char", "llama", "bert")
 SENTENCES = ["A dog runs on the beach.", "Two children are playing with a red ball in the park."]
 
@@ -40,18 +41,15 @@ def count_preset(preset: str) -> dict:
     import cupy_on_cpu
 
     settings = shipped(preset)
+    settings = settings.changed({"batch_tokens": min(settings.training.batch_tokens, MOST_TOKENS)})
     with (
         cupy_on_cpu.dry_run(),
         mock.patch("minitfm.cuda.check.check_step"),
         on_gpu(settings) as step,
     ):
         counts = second_step(step, *made_up_batches(settings, 1))
-    recipe, precision = settings.training, step.chosen.precision.name
-    return {
-        "optimizer": recipe.optimizer,
-        "precision": precision,
-        "turns": recipe.accumulate,
-    } | counts
+    precision = step.chosen.precision.name
+    return {"optimizer": settings.training.optimizer, "precision": precision} | counts
 
 
 def count_path(path: str) -> dict:
@@ -96,16 +94,17 @@ def count_shapes() -> dict:
 
 def section(results: dict) -> str:
     paths, shapes, environment = results["paths"], results["multi30k"], results["environment"]
-    header = ["preset", "optimizer", "precision", "turns", "graph launches", "nodes in a graph"]
+    header = ["preset", "optimizer", "precision", "graph launches", "nodes in a graph"]
     header += ["other launches", "uploads", "downloads"]
     rows = [[f"`{name}`", *map(str, row.values())] for name, row in results["presets"].items()]
     arrays, kernels = (paths[path]["other_launches"] for path in ("arrays", "kernels"))
     greedy, beam = results["decoding"]["1"], results["decoding"]["4"]
     return f"""## Launches in a GPU step
 
-`python -m benchmarks.gpu_launches` counts what a training step of each preset, as it ships and at
-its real size, asks of the device. It runs the real CuPy on a **simulated** GPU, so there are no
-times here. A call of cuBLAS counts as one node, though on a real card it may start several kernels.
+`python -m benchmarks.gpu_launches` counts what a training step of each preset, at its real
+size and in one micro-batch, asks of the device. It runs the real CuPy on a **simulated** GPU, so
+there are no times here. A call of cuBLAS counts as one node, though on a real card it may start
+several kernels.
 
 {record.table(header, rows)}
 

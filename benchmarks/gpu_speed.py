@@ -12,7 +12,7 @@ import tempfile
 import time
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import suppress
 from importlib import metadata, util
 from pathlib import Path
 
@@ -30,29 +30,13 @@ OURS, THEIRS = ("graphs", "kernels", "arrays"), ("eager", "compiled", "compiled+
 DECODERS = ("minitfm", "transformers")
 # Each preset's typical sentence: `tiny` as on image captions, and `base` as on news.
 LENGTHS = {"tiny": 14, "base": 26, "gpt": 0}
-BATCHES, ROUNDS = 16, 5
+BATCHES, ROUNDS = {"tiny": 16, "base": 4, "gpt": 16}, 5
 
 
 def workload(preset: str, rehearse: bool) -> tuple[Settings, list]:
-    """The preset as it ships, but for one turn of a step that takes several."""
     settings = shipped(preset, small=rehearse)
-    tokens = settings.training.batch_tokens // (1 if rehearse else settings.training.accumulate)
-    settings = settings.changed({"batch_tokens": tokens, "accumulate": 1})
-    count, length = (1, 3) if rehearse else (BATCHES, LENGTHS[preset])
+    count, length = (1, 3) if rehearse else (BATCHES[preset], LENGTHS[preset])
     return settings, made_up_batches(settings, count, length)
-
-
-@contextmanager
-def stepping(name: str, settings: Settings, precision: str, rehearse: bool) -> Iterator[Callable]:
-    """Yields a function from a batch to its loss, which waits for nothing."""
-    if name in OURS:  # a path and a precision that are named never fall back
-        with on_gpu(settings, gpu_path=name, precision=precision) as step:
-            yield lambda batch: step(batch).loss
-        return
-    from benchmarks.gpu_torch import Rival
-
-    rival = Rival(settings, precision, "cpu" if rehearse else "cuda", compiled=name != "eager")
-    yield rival.replayed if name == "compiled+graphs" else rival
 
 
 def measure(step: Callable, batches: list, rounds: int) -> dict:
@@ -82,8 +66,36 @@ def train(name: str, preset: str, rehearse: bool) -> dict:
 
     settings, batches = workload(preset, rehearse)
     precision = "fp32" if name == "arrays" else best_precision().name
-    with stepping(name, settings, precision, rehearse) as step:
-        return {"precision": precision} | measure(step, batches, 1 if rehearse else ROUNDS)
+    race = race_ours if name in OURS else race_theirs
+    return {"precision": precision} | race(name, settings, batches, precision, rehearse)
+
+
+def race_ours(name: str, settings: Settings, batches: list, precision: str, rehearse: bool) -> dict:
+    with on_gpu(settings, gpu_path=name, precision=precision) as step:
+        result = measure(lambda batch: step(batch).loss, batches, 1 if rehearse else ROUNDS)
+        return result | {"micro_batches": step.accumulate}
+
+
+def race_theirs(
+    name: str, settings: Settings, batches: list, precision: str, rehearse: bool
+) -> dict:
+    """By minitfm's rule: the whole batch at once, and twice as many parts until they fit."""
+    import torch
+
+    from benchmarks.gpu_torch import Rival
+
+    def in_parts(parts: int) -> dict:
+        device, cut = "cpu" if rehearse else "cuda", settings.changed({"accumulate": parts})
+        rival = Rival(cut, precision, device, compiled=name != "eager")
+        step = rival.replayed if name == "compiled+graphs" else rival
+        return measure(step, batches, 1 if rehearse else ROUNDS) | {"micro_batches": parts}
+
+    for parts in (2**n for n in range(8)):
+        with suppress(torch.OutOfMemoryError):
+            return in_parts(parts)
+        gc.collect()
+        torch.cuda.empty_cache()
+    raise MemoryError(f"even {parts} micro-batches do not fit")
 
 
 def decode(name: str, rehearse: bool) -> dict:
@@ -149,7 +161,7 @@ def main() -> int:
     if "card" in arguments.contenders:
         print(json.dumps(card()))
         return 0
-    warnings.filterwarnings("error", "the GPU's kernels failed")  # a fallback is not to be timed
+    warnings.filterwarnings("error", "the GPU's .* failed")  # a fallback is not to be timed
     failed = False
     for result in race(arguments.contenders, arguments.preset, arguments.rehearse):
         print(json.dumps(result), flush=True)

@@ -99,7 +99,7 @@ class Runner:
 
     def speed(self) -> dict:
         """Ours and PyTorch's in separate processes, so that neither can spoil the other's."""
-        return joined(self.race(*OURS, limit=90), self.race("eager", limit=45, needs="torch"))
+        return joined(self.race(*OURS, limit=120), self.race("eager", limit=45, needs="torch"))
 
     def compile(self) -> dict:
         def both(preset: str) -> dict:
@@ -130,7 +130,10 @@ class Runner:
         records = [json.loads(line) for line in Path(run, "metrics.jsonl").read_text().splitlines()]
         training["validations"] = [entry for entry in records if "val_bleu" in entry]
         training["seconds_in_steps"] = records[-1]["seconds"]
-        if "self-check" in training["stderr"] or "replayed as graphs" not in training["stderr"]:
+        if (
+            "Warning: the GPU" in training["stderr"]
+            or "replayed as graphs" not in training["stderr"]
+        ):
             return training | {"status": "failed: it fell back from the fastest path"}
         options = "--device", "cuda", "--json"
         test = self.run("minitfm", "evaluate", run, "multi30k", *options, limit=40)

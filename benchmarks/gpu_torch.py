@@ -2,11 +2,13 @@
 
 It has 16-bit autocast, with a gradient scaler in fp16; fused attention and a fused optimizer; and
 no wait for the device. It may also be compiled, and have its whole step replayed as a CUDA graph.
+Like minitfm, it takes a step in as few micro-batches as fit in memory.
 """
 
 import functools
 from collections.abc import Callable
 
+import numpy as np
 import torch
 
 from benchmarks.characters_torch import Twin
@@ -25,6 +27,7 @@ class Rival:
     def __init__(self, settings: Settings, precision: str, device: str, compiled: bool) -> None:
         self.recipe, self.device, self.dtype = settings.training, device, DTYPES.get(precision)
         torch.set_float32_matmul_precision("highest" if precision == "fp32" else "high")
+        torch.manual_seed(0)
         if settings.text:
             self.model = Twin(new_model(settings))
         elif settings.model.word_dropout:
@@ -55,24 +58,33 @@ class Rival:
         return self.step(*(ids.to(self.device, non_blocking=True) for ids in self.staged(batch)))
 
     def staged(self, batch) -> list[torch.Tensor]:
-        arrays = [torch.from_numpy(ids) for ids in batch]
-        return [ids.pin_memory() for ids in arrays] if self.device == "cuda" else arrays
+        """Each micro-batch's weight in the mean, and then the arrays of each in turn."""
+        parts = batch.split(self.recipe.accumulate) if self.recipe.accumulate > 1 else [batch]
+        weights = np.array([part.tokens / batch.tokens for part in parts], np.float32)
+        arrays = [weights, *(np.ascontiguousarray(ids) for part in parts for ids in part)]
+        tensors = map(torch.from_numpy, arrays)
+        return [x.pin_memory() if self.device == "cuda" else x for x in tensors]
 
-    def step(self, *arrays: torch.Tensor) -> torch.Tensor:
+    def step(self, weights: torch.Tensor, *arrays: torch.Tensor) -> torch.Tensor:
         self.optimizer.zero_grad()
-        with torch.autocast(self.device, self.dtype, enabled=self.dtype is not None):
-            loss = self.model.loss(*arrays, self.recipe.smoothing)
-        self.scaler.scale(loss).backward()
+        each, total = len(arrays) // len(weights), None
+        for i in range(len(weights)):
+            with torch.autocast(self.device, self.dtype, enabled=self.dtype is not None):
+                loss = self.model.loss(*arrays[i * each : (i + 1) * each], self.recipe.smoothing)
+            loss = loss * weights[i] if len(weights) > 1 else loss
+            self.scaler.scale(loss).backward()
+            total = loss.detach() if total is None else total + loss.detach()
         if self.recipe.clip:
             self.scaler.unscale_(self.optimizer)
             torch.nn.utils.clip_grad_norm_(self.model.parameters(), self.recipe.clip, foreach=True)
         self.scaler.step(self.optimizer)
         self.scaler.update()
-        return loss.detach()
+        return total
 
     def replayed(self, batch) -> torch.Tensor:
         """A graph for each exact shape, so that PyTorch, unlike minitfm, computes no filler."""
-        arrays, key = self.staged(batch), tuple(ids.shape for ids in batch)
+        arrays = self.staged(batch)
+        key = tuple(ids.shape for ids in arrays)
         if key not in self.graphs:
             places = [ids.to(self.device, copy=True) for ids in arrays]
             self.graphs[key] = places, self.captured(functools.partial(self.step, *places))

@@ -52,3 +52,13 @@ def test_anything_else_is_refused_and_nothing_is_kept(send, content, cause):
     with pytest.raises(InputError, match=cause):
         send(content)
     assert record.load("cards") == {}
+
+
+def test_a_failure_still_leaves_a_file_that_says_what_failed(send, tmp_path):
+    (tmp_path / "bench.json").write_text("")
+    entry = cards.gathered(tmp_path / "no-run", tmp_path / "bench.json", {"doctor": "FAILED: why"})
+    assert entry["device"] and entry["errors"].keys() == {"doctor", "bench", "train"}
+    with pytest.raises(InputError, match="training failed"):
+        send(entry)
+    page = send(SENT | {"speed_up": 0, "errors": {"doctor": "why", "bench": "why"}})
+    assert page.endswith("| 1.2 |  | doctor, bench |\n")

@@ -88,7 +88,10 @@ def training_step(config: TransformerConfig, path: str, **changes: Any) -> Itera
     recipe = replace(Recipe(gpu_path=gpu_path, learning_rate=1e-4, clip=1.0), **changes)
     model = Transformer(config).to(device_for(path))
     optimizer = make_optimizer(model, recipe)
-    with fitted_step(model, optimizer, recipe, World(), Reporter(quiet=True)) as step:
+    with (
+        fitted_step(model, optimizer, recipe, World(), Reporter(quiet=True)) as step,
+        warnings.catch_warnings(action="error", category=UserWarning),  # which announces a fallback
+    ):
         yield step
 
 
@@ -103,6 +106,5 @@ def decoding(config: TransformerConfig, batch: Batch, path: str) -> Iterator[Wor
     """Greedy search with the cache. Every translation is made as long as its source."""
     model, (sentences, length) = Transformer(config).to(device_for(path)), batch.source.shape
     limits = np.full(sentences, length)
-    with warnings.catch_warnings():
-        warnings.simplefilter("error", UserWarning)  # the one that announces a fallback
+    with warnings.catch_warnings(action="error", category=UserWarning):
         yield lambda: greedy_search(cached_step(model, batch.source, length), limits, end=-1)

@@ -50,7 +50,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")  # in any locale
-    argv = list(sys.argv[1:] if argv is None else argv)
+    is_whole_process, argv = argv is None, list(sys.argv[1:] if argv is None else argv)
     try:
         with warnings.catch_warnings():  # each warning is one line, with no source code
             warnings.simplefilter("always", UserWarning)
@@ -65,7 +65,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         again = quoted("minitfm", *kept.split("\0"), "--architecture", error.noted)
         return _refuse(f"{error.cause} If you trust that file, run:\n  {again}")
     except RunStopped as error:
-        return _refuse(f"{error.cause} To go on, run:\n  {_resuming(argv, error.folder)}")
+        again = _resuming(argv, error.folder)
+        return _refuse(f"{error.cause} To go on, run:\n  {again}", last_words=is_whole_process)
     except InputError as error:
         return _refuse(error)
     except MemoryError:
@@ -82,7 +83,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     except Exception as error:
         if not is_gpu_error(error):
             raise
-        return _refuse(f"the GPU failed ({first_line(error)}). Try again, or use --device cpu.")
+        cause = f"the GPU failed ({first_line(error)}). Try again, or use --device cpu."
+        return _refuse(cause, last_words=is_whole_process)
 
 
 def _resuming(argv: list[str], run: object) -> str:
@@ -94,8 +96,10 @@ def _resuming(argv: list[str], run: object) -> str:
     return own_command(*kept, *([] if has_out else ["--out", run]), "--resume")
 
 
-def _refuse(why: object) -> int:
+def _refuse(why: object, last_words: bool = False) -> int:
     _say(f"minitfm: {why}")
+    if last_words:  # once a GPU is lost, freeing each of its arrays would print a traceback
+        sys.stderr = io.StringIO()
     return 2
 
 

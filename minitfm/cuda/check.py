@@ -37,10 +37,6 @@ TOLERANCES = {
 SHAPES, IS_LINEAR = [(9, 20), (30,), (21, 8), (50, 30), (9, 20)], [True, False, True, False, True]
 
 
-class Disagreement(ArithmeticError):
-    """A kernel and its array op gave different results."""
-
-
 @dataclass(frozen=True)
 class Reference:
     """What the array ops make of a small sample of a batch."""
@@ -144,4 +140,4 @@ def _twin(like: Optimizer, xp: Any, start: list[np.ndarray]) -> Optimizer:
 
 def require(what: str, error: Any, allowed: Any) -> None:
     if not (error <= allowed or np.isnan(allowed)):  # a model that has diverged is not our fault
-        raise Disagreement(f"{what} is off by {error:.3g}, where {allowed:.3g} is allowed")
+        raise ArithmeticError(f"{what} is off by {error:.3g}, where {allowed:.3g} is allowed")

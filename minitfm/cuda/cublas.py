@@ -35,7 +35,7 @@ def multiply(a: Array, b: Array, out: Array, compute: int, add: bool = False) ->
     if flip_out:
         raise ValueError("the result of a product must be stored by rows")
     alpha, beta = byref(c_float(1)), byref(c_float(add))
-    handle = _handle_of(threading.get_ident(), cupy.cuda.runtime.getDevice()).on_current_stream()
+    handle = Handle(threading.get_ident(), cupy.cuda.runtime.getDevice()).on_current_stream()
     arguments = handle, flip_b, flip_a, columns, rows, inner, alpha, *right, *left, beta, *result
     name = "cublasGemmStridedBatchedEx" if stack else "cublasGemmEx"
     _call(name, *arguments, *stack, compute, DEFAULT_ALGORITHM)
@@ -54,10 +54,11 @@ def _described(x: Array) -> list[int]:
     return [transposed, x.data.ptr, DATA_TYPES[x.dtype.type.__name__], leading, *stack_step]
 
 
+@functools.cache  # one for each thread and device
 class Handle:
     """cuBLAS's state. Threads that shared one would overwrite each other's workspace."""
 
-    def __init__(self) -> None:
+    def __init__(self, _thread: int, _device: int) -> None:
         self.pointer, self.stream = c_void_p(), -1
         _call("cublasCreate_v2", byref(self.pointer))
         _call("cublasSetMathMode", self.pointer, FLOAT32_SUMS)
@@ -70,11 +71,6 @@ class Handle:
             _call("cublasSetWorkspace_v2", self.pointer, self.workspace.ptr, WORKSPACE_BYTES)
             self.stream = stream
         return self.pointer
-
-
-@functools.cache
-def _handle_of(_thread: int, _device: int) -> Handle:
-    return Handle()
 
 
 def _call(name: str, *arguments: object) -> None:

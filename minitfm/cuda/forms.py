@@ -86,9 +86,6 @@ def kernel_forms(gpu: Context) -> Forms:
         added = steps["residual"], update, steps.get("bias")
         return norm.add_norm(*added, gain, bias, steps.get("noise"), epsilon, gpu)
 
-    def rms_norm(x: Tensor, gain: Tensor, epsilon: float = EPSILON) -> Tensor:
-        return layer_norm(x, gain, None, epsilon)
-
     def repeat_heads(x: Tensor, heads: int, times: int) -> Tensor:
         def copied(x: Tensor, copies: tuple[int, int]) -> Tensor:
             return array_repeat_heads(x, *copies)
@@ -134,7 +131,7 @@ def kernel_forms(gpu: Context) -> Forms:
         basic.add: add,
         basic.reshape: reshape,
         ops.layer_norm: layer_norm,
-        ops.rms_norm: rms_norm,
+        ops.rms_norm: lambda x, gain, epsilon=EPSILON: layer_norm(x, gain, None, epsilon),
         ops.rotate: functools.partial(attention.rotate, gpu=gpu),
         ops.repeat_heads: repeat_heads,
         ops.attention: attend,

@@ -6,8 +6,9 @@ They can share it because they run one at a time, and leave nothing in it from o
 """
 
 import gc
+import weakref
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 
 import cupy
 
@@ -30,7 +31,10 @@ class Recorder:
         """The work as a graph; none of it is done. Run it first, so that all is compiled."""
         if self.memory.pool.used_bytes():
             raise RuntimeError("an array outlived its step, so a replay would overwrite it")
-        with self._aside(), _no_garbage_collection():
+        with self._aside(), ExitStack() as afterwards:
+            if gc.isenabled():  # freeing some old array would wait for the device, and spoil this
+                gc.disable()
+                afterwards.callback(gc.enable)
             self.stream.begin_capture()
             try:
                 work()
@@ -52,18 +56,6 @@ class Recorder:
             usual.wait_event(self.stream.record())
 
 
-@contextmanager
-def _no_garbage_collection() -> Iterator[None]:
-    """Freeing some old object's device memory would wait for the device, and spoil the capture."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
-
-
 class GraphMemory:
     def __init__(self) -> None:
         # A pool that runs short gives back its idle blocks, but a graph may need them. This list
@@ -79,6 +71,7 @@ class GraphMemory:
             raise MemoryError(f"no room on the GPU for {size:,} more bytes")
 
         self.pool = cupy.cuda.MemoryPool(new_block)
+        weakref.finalize(self, self.pool.free_all_blocks)  # CuPy 14.2 leaks a pool that is dropped
 
     def allocate(self, size: int) -> cupy.cuda.MemoryPointer:
         """Grows by large blocks, which any shape can divide. Exact ones would suit only one."""

@@ -105,7 +105,11 @@ class FastStep:
             if turn.updates:
                 self.update.launch(inputs)
 
-        shard = self.as_run(turn.shard)
+        shard, size = turn.shard, self.model.config.vocab_size
+        if self.recorder and isinstance(shard, Batch):  # only sentence pairs vary in shape
+            if not all(ids.min() >= 0 and ids.max() < size for ids in shard):  # no kernel checks
+                raise ValueError(f"token ids must be whole numbers from 0 to {size - 1}")
+            shard = filled_out(shard)
         key = turn.rounds, turn.updates, *(ids.shape for ids in shard)
         if key in self.replays:
             inputs, graph = self.replays[key]
@@ -134,15 +138,6 @@ class FastStep:
         self.recorder = None
         what = f"the GPU's graphs failed ({first_line(error)})"
         warnings.warn(f"{what}, so training goes on kernel by kernel, more slowly.", stacklevel=1)
-
-    def as_run(self, shard: Any) -> Any:
-        """The shard as the model will see it. Only sentence pairs vary in shape."""
-        if self.recorder is None or not isinstance(shard, Batch):
-            return shard
-        size = self.model.config.vocab_size  # the model checks only ids that are on the host
-        if not all(ids.min() >= 0 and ids.max() < size for ids in shard):
-            raise ValueError(f"token ids must be whole numbers from 0 to {size - 1}")
-        return filled_out(shard)
 
     def _first_inputs(self, shard: Any, controls: Controls) -> Inputs:
         """Makes all that a new shape keeps for good, which must lie outside the graphs' pool."""

@@ -21,6 +21,7 @@ TOLERANCE = 2e-3  # of the outputs' spread: well above what another processor ro
 
 def probe(model: Any) -> list[float]:
     @no_grad()
+    @np.errstate(all="ignore")  # whoever asks looks for overflow
     @on_host(model)  # a GPU would first compile dozens of kernels
     def outputs() -> np.ndarray:
         inputs = sample_inputs(model.config, 1, TOKENS)

@@ -14,7 +14,7 @@ from minitfm.backend import device_of, to_device, to_numpy
 from minitfm.nn import Module
 from minitfm.optim.optimizers import Optimizer
 from minitfm.runs import storage
-from minitfm.runs.probe import probe, warn_if_changed
+from minitfm.runs.probe import warn_if_changed
 
 WEIGHTS, EXTRAS = "weights/", "extras/"
 
@@ -34,11 +34,13 @@ class Progress:
     finished: bool = False
 
 
-def save_checkpoint(path: Path, model: Module, optimizer: Optimizer, progress: Progress) -> None:
+def save_checkpoint(
+    path: Path, model: Module, optimizer: Optimizer, progress: Progress, probe: list[float]
+) -> None:
     tensors = {f"{WEIGHTS}{name}": p.numpy() for name, p in model.named_parameters()}
     tensors |= {name: to_numpy(array) for name, array in _optimizer_arrays(model, optimizer)}
     tensors |= {f"{EXTRAS}{name}": to_numpy(array) for name, array in optimizer.extras.items()}
-    storage.write_tensors(path, tensors, asdict(progress) | {"probe": probe(model)})
+    storage.write_tensors(path, tensors, asdict(progress) | {"probe": probe})
 
 
 def restore_checkpoint(path: Path, model: Module, optimizer: Optimizer) -> Progress:

@@ -60,9 +60,9 @@ class GpuStep:
         return work()
 
     def _free_memory(self) -> None:
+        gc.collect()
         if hasattr(self.chosen, "forget_graphs"):
             self.chosen.forget_graphs()
-        gc.collect()
 
 
 @contextmanager

@@ -77,7 +77,9 @@ class RunWriter:
         with on_host(self.model):  # so that a GPU's weights are fetched only once
             if not all(np.isfinite(p.data).all() for p in self.model.parameters()):
                 raise diverged("a weight", progress.step)
-            save_checkpoint(self.folder.resume, self.model, self.optimizer, progress)
+            if not np.isfinite(outputs := probe(self.model)).all():
+                raise diverged("the model's output", progress.step)
+            save_checkpoint(self.folder.resume, self.model, self.optimizer, progress, outputs)
             if progress.best is None and not progress.is_validation_due:
                 self._keep_as_model()  # nothing has been validated, so the latest is the best
         needed = set(map(self.folder.snapshot, progress.snapshots))

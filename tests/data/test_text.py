@@ -78,3 +78,13 @@ def test_reading_lines_imports_nothing_heavy():
     program = "import sys, minitfm.data.readers.text; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", program], text=True).split()
     assert {"chardet", "langcodes", "openpyxl", "pooch"}.isdisjoint(loaded)
+
+
+def test_colabs_chardet_is_not_trusted_with_a_code_page(monkeypatch):
+    monkeypatch.delattr("chardet.EncodingEra", raising=False)
+    for encoding in ("utf-8", "utf-8-sig", "utf-16", "utf-16-le"):
+        assert lines_of("\n".join(LINES).encode(encoding)) == LINES
+    assert lines_of(("x" * 255 + "über").encode()) == ["x" * 255 + "über"]
+    for text in ("było miło", "Über", "café"):
+        with pytest.raises(InputError, match="--encoding cp1252"):
+            lines_of(text.encode("cp1250"))

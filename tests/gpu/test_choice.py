@@ -6,7 +6,7 @@ import pytest
 from small_gpu_runs import CONFIG, Run, batch
 
 from minitfm import Adam, InputError, Transformer, nn, ops
-from minitfm.cuda import check, context, launch, precision, update
+from minitfm.cuda import context, launch, precision, update
 from minitfm.cuda.graphs import Recorder
 from minitfm.cuda.inputs import Inputs
 from minitfm.cuda.precision import best_precision
@@ -48,8 +48,20 @@ def test_auto_takes_graphs_and_the_precision_of_the_card(capsys):
 )
 def test_each_card_gets_its_fastest_precision(monkeypatch, capability, best):
     monkeypatch.setattr(precision, "compute_capability", lambda: capability)
+    monkeypatch.setattr(precision, "product_time", lambda name: 8 if name == "fp32" else 1)
     monkeypatch.setattr(np, "__version__", "2.1.2")
     assert best_precision().name == best
+
+
+def test_a_card_with_no_tensor_cores_gets_fp16_only_if_it_is_asked_for(
+    monkeypatch, capsys, recording
+):
+    monkeypatch.setattr(precision, "compute_capability", lambda: 75)
+    monkeypatch.setattr("cupy_on_cpu.device.NARROW_SPEED", 0.25)  # as on a GTX 1650
+    monkeypatch.setattr(precision, "product_time", precision.product_time.__wrapped__)
+    for asked, given in (("auto", "fp32"), ("fp16", "fp16")):
+        Run("cuda", precision=asked).train(BATCHES[:1])
+        assert said(capsys) == f"GPU path: fused kernels, replayed as graphs, in {given}"
 
 
 @pytest.mark.parametrize("name", ["tf32", "bf16"])
@@ -150,8 +162,11 @@ def test_a_graph_that_repeats_its_first_inputs_is_caught(monkeypatch, capsys):
 def test_a_capture_that_fails_leaves_the_kernels_usable(monkeypatch, capsys):
     record = Recorder.record
     monkeypatch.setattr(Recorder, "record", lambda self, _: record(self, self.stream.synchronize))
-    assert_follows_the_cpu(Run("cuda"))
-    assert "graphs path failed" in (text := said(capsys)) and "fused kernels, in fp32" in text
+    with pytest.warns(UserWarning, match="kernel by kernel"):
+        assert_follows_the_cpu(Run("cuda"))
+        with pytest.raises(InputError, match="graphs path failed its self-check"):
+            Run("cuda", gpu_path="graphs").train(BATCHES)
+    assert "fused kernels, in fp32" in said(capsys)
 
 
 def test_out_of_memory_is_not_mistaken_for_a_faulty_kernel(monkeypatch):
@@ -184,7 +199,7 @@ def test_ops_without_a_kernel_run_beside_those_with_one(capsys):
 def test_the_check_leaves_the_model_and_the_optimizer_alone():
     run = Run("cuda")
     before = run.weights()
-    step = run.step._choose(check.sample_of(BATCHES[0]))
+    step = run.step.choose(BATCHES[0])
     np.testing.assert_array_equal(run.weights(), before)
     assert run.optimizer.steps == 0
     assert not step.weights.totals.get().any() and not step.update.state["mean"].get().any()

@@ -150,9 +150,9 @@ def test_a_model_trained_on_a_gpu_translates_alike_with_no_cupy(corpus, tmp_path
     assert result.stdout.splitlines() == translator.translate([line], beam=1)
 
 
-def test_out_of_memory_names_the_setting_to_change(corpus, tmp_path, monkeypatch):
+def test_a_model_that_fits_in_no_number_of_micro_batches_is_refused(corpus, tmp_path, monkeypatch):
     monkeypatch.setattr(GraphMemory, "allocate", lambda memory, _: memory.pool.malloc(1 << 50))
-    with pytest.raises(minitfm.InputError, match=r"out of memory.*batch_tokens.*accumulate=2"):
+    with pytest.raises(minitfm.InputError, match=r"out of memory.*smaller model.*--resume"):
         train(corpus, tmp_path, "cuda")
 
 

@@ -6,12 +6,14 @@ import sys
 import time
 from importlib.util import find_spec
 
+import numpy as np
 import pytest
 
 from benchmarks import gpu, gpu_speed, gpu_stages, record
 from benchmarks.gpu_every_kernel import launch_every_kernel
 from minitfm.cuda import launch
 from minitfm.cuda.precision import best_precision
+from minitfm.runs.presets import PRESETS
 
 
 @pytest.fixture
@@ -90,8 +92,29 @@ def test_the_sanitizer_is_shown_every_kernel(recording):
 
 
 @pytest.mark.parametrize("preset", ["tiny", "base"])
-def test_the_race_is_run_on_full_batches_of_many_shapes(preset):
+def test_the_race_is_run_on_whole_batches_of_many_shapes(preset):
     settings, batches = gpu_speed.workload(preset, rehearse=False)
-    assert len({batch.target.shape for batch in batches}) > 8
-    assert sum(batch.tokens for batch in batches) > 0.9 * 16 * settings.training.batch_tokens
+    assert len({batch.target.shape for batch in batches}) > len(batches) / 2
+    assert np.mean([b.tokens for b in batches]) > 0.9 * PRESETS[preset].training.batch_tokens
     assert all(ids.max() < settings.model.vocab_size for batch in batches for ids in batch)
+
+
+def test_pytorch_takes_the_largest_batch_that_fits_and_learns_the_same_from_it(monkeypatch):
+    torch = pytest.importorskip("torch")
+    from benchmarks.torch_translator import TorchTranslator
+
+    settings, batches = gpu_speed.workload("base", rehearse=True)
+    settings, loss = settings.changed({"dropout": 0}), TorchTranslator.loss
+
+    def race(most_rows):
+        def limited(model, source, *others):
+            if len(source) > most_rows:
+                raise torch.OutOfMemoryError
+            return loss(model, source, *others)
+
+        monkeypatch.setattr(TorchTranslator, "loss", limited)
+        return gpu_speed.race_theirs("eager", settings, batches, "fp32", rehearse=True)
+
+    whole, halved = race(100), race(len(batches[0].source) - 1)
+    assert (whole["micro_batches"], halved["micro_batches"]) == (1, 2)
+    assert halved["last_loss"] == pytest.approx(whole["last_loss"], abs=2e-3)

@@ -169,7 +169,7 @@ def test_add_and_norm(gpu, shape):
 
 
 def test_kernels_that_loop_cover_more_rows_than_the_card_has_room_for(gpu, monkeypatch):
-    monkeypatch.setattr(launch, "card", lambda _: 1)  # one multiprocessor
+    monkeypatch.setattr(launch, "_multiprocessors", lambda _: 1)  # one multiprocessor
     compare(gpu, ops.layer_norm, [(1, 53, 16)], [(16,)] * 2)
     compare(gpu, lambda x, b: ops.relu(biased(x, b)), [(1, 600, 5)], [(5,)])
 

@@ -1,4 +1,4 @@
-"""Every preset, as it ships and at its real size, is one graph launch a turn."""
+"""Every preset, as it ships and at its real size, is one graph launch a step."""
 
 import pytest
 
@@ -13,7 +13,6 @@ MOST_NODES = {"tiny": 400, "llama": 300}
 def test_a_step_is_replayed_whole(preset):
     counts = count_preset(preset)
     assert counts["precision"] == best_precision().name
-    assert counts["graphs"] == counts["uploads"] == counts["turns"]
-    assert counts["downloads"] == 0
-    assert counts["other_launches"] == (counts["turns"] > 1)  # the one that rounds the weights
+    assert counts["graphs"] == counts["uploads"] == 1
+    assert counts["downloads"] == counts["other_launches"] == 0
     assert 0 < counts["nodes"] < MOST_NODES.get(preset, 600)

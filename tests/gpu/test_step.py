@@ -248,3 +248,16 @@ def test_ranks_add_up_their_gradients_even_when_one_has_no_sentence():
     np.testing.assert_allclose(results, alone.train(batches), 1e-4)
     np.testing.assert_allclose(weights, alone.weights(), atol=1e-4)
     np.testing.assert_array_equal(weights, others_weights)
+
+
+def test_sixteen_bits_meet_an_aligned_vocabulary_and_are_summed_in_float32(recording):
+    from cupy_on_cpu.cublas import _handles
+
+    run = Run("cuda", gpu_path="graphs", precision="fp16")
+    run.step(BATCHES[0])
+    with recording() as record:
+        run.step(BATCHES[0])
+    sizes = {size for gemm in record.gemms for size in (gemm.m, gemm.n, gemm.k)}
+    assert run.model.config.vocab_size == 24 + 5 and 29 not in sizes and {24, 5} <= sizes
+    ours = [handle for handle in _handles.values() if handle.workspace[1]]
+    assert ours and all(handle.math_mode == 16 for handle in ours)

@@ -17,6 +17,11 @@ EXECUTE = (
     "import nbclient, nbformat; notebook = nbformat.read('gpu.ipynb', 4); "
     "nbformat.write(nbclient.execute(notebook, timeout=900), 'gpu.ipynb')"
 )
+BREAK = """
+for name in ("doctor", "bench"):
+    with (SOURCE / f"minitfm/cli/{name}.py").open("a") as file:
+        file.write("\\nrun = lambda arguments, run=run: run(arguments) or 1\\n")
+"""
 
 
 def run(*command, cwd, **variables):
@@ -25,7 +30,7 @@ def run(*command, cwd, **variables):
     return subprocess.run(command, **settings)
 
 
-def test_it_runs_and_the_report_takes_its_results(tmp_path):
+def test_it_runs_past_a_failure_and_the_report_takes_its_results(tmp_path):
     # As on Colab, most packages are there already. What it installs stays out of our own Python.
     run(sys.executable, "-m", "venv", "venv", cwd=tmp_path)
     (packages,) = tmp_path.glob("venv/lib/*/site-packages")
@@ -36,6 +41,9 @@ def test_it_runs_and_the_report_takes_its_results(tmp_path):
     notebook = nbformat.read(ROOT / "notebooks/gpu.ipynb", 4)
     settings = next(cell for cell in notebook.cells if cell.cell_type == "code")
     settings.source += f"\nREPOSITORY, TRAINING = {ROOT.as_uri()!r}, ['--steps', '20']"
+    # Both of these do their work and then fail, as they do when the fast path is broken.
+    doctor = next(cell for cell in notebook.cells if 'minitfm("doctor")' in cell.source)
+    doctor.source = BREAK + doctor.source
     nbformat.write(notebook, tmp_path / "gpu.ipynb")
     done = run(python, "-c", EXECUTE, cwd=tmp_path, MINITFM_DATA=str(tmp_path))
     assert done.returncode == 0, done.stderr
@@ -50,6 +58,7 @@ def test_it_runs_and_the_report_takes_its_results(tmp_path):
     done = run(python, "-m", "benchmarks.report", results, cwd=clone)
     assert done.returncode == 0, done.stderr
     assert json.loads(results.read_text())["steps"] == 20
+    assert json.loads(results.read_text())["errors"].keys() == {"doctor", "bench"}
     assert "## Contributed figures" in (clone / "docs/benchmarks.md").read_text("utf-8")
 
 

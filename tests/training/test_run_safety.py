@@ -15,6 +15,7 @@ import minitfm
 from minitfm import InputError
 from minitfm.runs.folder import RunFolder
 from minitfm.training import hardware, run_writer
+from minitfm.training.validation import TranslationValidator
 
 FORMAT_1 = Path(__file__).parents[1] / "fixtures" / "run-format-1"
 OPTIONS = {"save_every": 2, "validate_every": 4, "average_last": 2}
@@ -98,6 +99,40 @@ def test_a_kill_or_a_full_disk_at_any_write_loses_nothing(failure, tmp_path, und
         if (run / "model.safetensors").exists():
             minitfm.load(run)
     assert failures > 6
+    assert_same_run(run, undisturbed)
+
+
+@pytest.mark.parametrize("number", [1, 2, 3, 4])  # after steps 4, 8 and 10, and of the average
+def test_a_validation_that_dies_costs_no_step_and_is_done_again(number, tmp_path, undisturbed):
+    run, calls, validate = tmp_path / "run", iter(range(1, 9)), TranslationValidator.__call__
+
+    def dying(validator):
+        if next(calls) == number:
+            raise Killed
+        return validate(validator)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(TranslationValidator, "__call__", dying)
+        with pytest.raises(Killed):
+            train_small(run, **OPTIONS)
+        before_step(patch, min(4 * number, 10), lambda model: pytest.fail("it was not saved"))
+        train_small(run, resume=True, **OPTIONS)
+    assert_same_run(run, undisturbed)
+
+
+def test_weights_whose_outputs_are_not_finite_do_not_replace_the_last_save(tmp_path, undisturbed):
+    run, real = tmp_path / "run", hardware.train_step
+
+    def train_step(model, optimizer, *arguments, **options):
+        result = real(model, optimizer, *arguments, **options)
+        if optimizer.steps == 8:
+            model.embedding.table.data.fill(1e30)
+        return result
+
+    with pytest.MonkeyPatch.context() as patch, pytest.raises(InputError, match="at step 8"):
+        patch.setattr(hardware, "train_step", train_step)
+        train_small(run, **OPTIONS)
+    train_small(run, resume=True, **OPTIONS)
     assert_same_run(run, undisturbed)
 
 

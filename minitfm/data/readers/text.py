@@ -1,6 +1,7 @@
 """From bytes to text, and from text to lines."""
 
 import codecs
+import json
 import logging
 import re
 from collections.abc import Iterator
@@ -65,6 +66,8 @@ class TextReader:
     def _guess(self, sample: bytes) -> str:
         import chardet
 
+        if not hasattr(chardet, "EncodingEra"):  # Colab's, version 5, which often guesses wrong
+            return self._unicode(sample[:SAMPLE_BYTES])
         era = chardet.EncodingEra.MODERN_WEB
         guess = chardet.detect(
             sample, encoding_era=era, max_bytes=SAMPLE_BYTES, prefer_superset=True
@@ -77,5 +80,15 @@ class TextReader:
             warn(
                 f"{self.name} is not UTF-8, and was read as {encoding}: {words!r}. If that looks "
                 "wrong, name the encoding, as in --encoding cp1250 or --encoding utf-8."
+            )
+        return encoding
+
+    def _unicode(self, sample: bytes) -> str:
+        encoding = json.detect_encoding(sample)
+        text = sample.decode(encoding, "replace")
+        if DAMAGED in (text[:-1] if len(sample) == SAMPLE_BYTES else text):  # it may be cut short
+            raise InputError(
+                f"{self.name} is not UTF-8. Name its encoding, as in --encoding cp1252, or to have "
+                "it guessed, run `pip install --upgrade chardet`."
             )
         return encoding
