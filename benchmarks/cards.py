@@ -12,7 +12,7 @@ from pathlib import Path
 import minitfm
 from benchmarks import record
 from benchmarks.gpu_stages import SIMULATOR
-from minitfm.bench.suite import speed_up
+from minitfm.cli.bench.suite import speed_up
 from minitfm.machine import describe_device, first_line, gpu_problem
 
 TEXTS = ("device", "precision", "optimizer", "commit")

@@ -5,7 +5,7 @@ compute-sanitizer --tool memcheck python -m benchmarks.gpu_every_kernel
 
 import numpy as np
 
-from benchmarks.gpu_workloads import made_up_batches, new_model, on_gpu, shipped
+from benchmarks.gpu_workloads import new_model, on_gpu, shipped, synthetic_batches
 from minitfm.decoding import beam_search, cached_step
 
 
@@ -13,7 +13,7 @@ def launch_every_kernel() -> None:
     translator = shipped("tiny", small=True).changed({"dropout": 0.1})
     llama = shipped("llama", small=True).changed({"kv_heads": 1, "context": 35, "batch_tokens": 70})
     for settings in (llama, translator):
-        (batch,) = made_up_batches(settings, 1, typical_length=4)
+        (batch,) = synthetic_batches(settings, 1, typical_length=4)
         with on_gpu(settings, gpu_path="kernels") as step:
             if not np.isfinite(float(step(batch).loss)):
                 raise ArithmeticError("the loss is not finite")

@@ -11,7 +11,7 @@ import numpy as np
 
 import minitfm
 from benchmarks import record
-from benchmarks.gpu_workloads import made_up_batches, on_gpu, shipped
+from benchmarks.gpu_workloads import on_gpu, shipped, synthetic_batches
 from minitfm.data.batching import Examples
 from minitfm.data.tokenizer import Tokenizer
 
@@ -47,7 +47,7 @@ def count_preset(preset: str) -> dict:
         mock.patch("minitfm.cuda.check.check_step"),
         on_gpu(settings) as step,
     ):
-        counts = second_step(step, *made_up_batches(settings, 1))
+        counts = second_step(step, *synthetic_batches(settings, 1))
     precision = step.chosen.precision.name
     return {"optimizer": settings.training.optimizer, "precision": precision} | counts
 
@@ -56,7 +56,7 @@ def count_path(path: str) -> dict:
     """The array ops decide by their numbers, so these are computed, on a small batch."""
     settings = shipped("tiny").changed({"batch_tokens": 16})
     with on_gpu(settings, gpu_path=path) as step:
-        return second_step(step, *made_up_batches(settings, 1, typical_length=6))
+        return second_step(step, *synthetic_batches(settings, 1, typical_length=6))
 
 
 def count_decoding(beam: int) -> dict:

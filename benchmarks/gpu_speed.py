@@ -20,8 +20,8 @@ import numpy as np
 
 import minitfm
 from benchmarks import decoding_speed
-from benchmarks.gpu_workloads import made_up_batches, on_gpu, shipped
-from minitfm.bench.timing import wait_for
+from benchmarks.gpu_workloads import on_gpu, shipped, synthetic_batches
+from minitfm.cli.bench.timing import wait_for
 from minitfm.machine import first_line, gpu_problem
 from minitfm.pipelines.scoring import score
 from minitfm.runs.settings import Settings
@@ -36,7 +36,7 @@ BATCHES, ROUNDS = {"tiny": 16, "base": 4, "gpt": 16}, 5
 def workload(preset: str, rehearse: bool) -> tuple[Settings, list]:
     settings = shipped(preset, small=rehearse)
     count, length = (1, 3) if rehearse else (BATCHES[preset], LENGTHS[preset])
-    return settings, made_up_batches(settings, count, length)
+    return settings, synthetic_batches(settings, count, length)
 
 
 def measure(step: Callable, batches: list, rounds: int) -> dict:

@@ -56,7 +56,7 @@ class Numbers:
         return lines
 
 
-def made_up_batches(settings: Settings, count: int, typical_length: int = 14) -> list:
+def synthetic_batches(settings: Settings, count: int, typical_length: int = 14) -> list:
     """Words follow Zipf's law. Sentences have log-normal lengths, and the real batcher."""
     rng, tokens = np.random.default_rng(0), settings.training.batch_tokens
     vocab_size = settings.model.vocab_size

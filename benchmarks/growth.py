@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from benchmarks import record
 from benchmarks.arithmetic import forward_flops, training_flops
-from minitfm.bench import workloads
+from minitfm.cli.bench import workloads
 from minitfm.runs.presets import PRESETS
 
 CONFIG = replace(PRESETS["tiny"].model, dropout=0.1)
@@ -37,7 +37,7 @@ def measure(kind: str) -> dict:
     works, found = {}, {}
     with ExitStack() as held:
         for size, shape in SIZES.items():
-            batch = workloads.made_up_batch(*shape, CONFIG.vocab_size)
+            batch = workloads.synthetic_batch(*shape, CONFIG.vocab_size)
             works[size] = held.enter_context(WORK[kind](CONFIG, batch, "cpu"))
             is_training = WORK[kind] is workloads.training
             flops = (

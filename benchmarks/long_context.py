@@ -14,7 +14,7 @@ from benchmarks import record
 from benchmarks.turns import by_turns
 from minitfm import LanguageModel, ops
 from minitfm.autograd import op
-from minitfm.context import using_forms
+from minitfm.context import overriding
 from minitfm.data.windows import Windows
 from minitfm.machine import reuse_freed_memory, usable_cores
 from minitfm.parallel.ranks import World
@@ -41,7 +41,7 @@ def ours(settings: Settings, name: str) -> Iterator[Callable]:
     model, recipe = LanguageModel(settings.model), settings.training
     forms = {ops.attention: op(ops.attention.on_arrays)} if name == WHOLE else {}
     optimizer = make_optimizer(model, recipe)
-    with using_forms(forms), fitted_step(model, optimizer, recipe, World()) as take_step:
+    with overriding(forms), fitted_step(model, optimizer, recipe, World()) as take_step:
         yield take_step
 
 

@@ -15,7 +15,8 @@ Array: TypeAlias = Any  # a numpy.ndarray or a cupy.ndarray; they share no base 
 def array_module(x: Array) -> ModuleType:
     """The library that `x` belongs to, which by custom is called `xp`."""
     cupy = sys.modules.get("cupy")  # if nobody has imported CuPy, x cannot be one of its arrays
-    return cupy if cupy is not None and isinstance(x, cupy.ndarray) else np
+    is_on_gpu = cupy and (isinstance(x, cupy.ndarray) or getattr(x, "device", None) == "cuda")
+    return cupy if cupy and is_on_gpu else np
 
 
 def device_of(x: Array) -> str:

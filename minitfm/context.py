@@ -1,4 +1,4 @@
-"""What a `with` block can change about the ops inside it: recording, forms and penalties.
+"""What a `with` block can change about the ops inside it.
 
 Context variables belong to the thread that sets them, so threads cannot disturb one another.
 """
@@ -7,14 +7,15 @@ import functools
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
+from types import MappingProxyType
 from typing import Any, TypeAlias, TypeVar
 
-Forms: TypeAlias = Mapping[Any, Callable[..., Any]]  # for some ops, another way to compute them
+Overrides: TypeAlias = Mapping[Any, Callable[..., Any]]  # for an op or a module, what runs instead
 T = TypeVar("T")
 
-_recording = ContextVar("recording", default=True)
-_forms: ContextVar[Forms] = ContextVar("forms")
-_penalties: ContextVar[list[Any]] = ContextVar("penalties")
+recording = ContextVar("recording", default=True)
+snapshots = ContextVar("snapshots", default=True)
+overrides: ContextVar[Overrides] = ContextVar("overrides", default=MappingProxyType({}))
 
 
 @contextmanager
@@ -30,40 +31,35 @@ def holding(variable: ContextVar[T], value: T) -> Iterator[None]:
 @contextmanager
 def no_grad() -> Iterator[None]:
     """In this block or decorated function, ops record nothing and keep no memory for backward."""
-    with holding(_recording, False):
+    with holding(recording, False):
         yield
 
 
-def is_recording() -> bool:
-    return _recording.get()
+def no_snapshots() -> AbstractContextManager[None]:
+    """A promise that no array which an op is given in this block changes before backward."""
+    return holding(snapshots, False)
 
 
-def using_forms(forms: Forms) -> AbstractContextManager[None]:
-    """Inside this block, each op in the table runs as the other form of it that the table gives."""
-    return holding(_forms, {**forms_in_use(), **forms})
+def overriding(table: Overrides) -> AbstractContextManager[None]:
+    """In this block, each op or module in the table is replaced by the function that it gives.
+
+    The class `Op` stands for every op that has no entry, and its function is also given the op.
+    """
+    return holding(overrides, {**overrides.get(), **table})
 
 
-def forms_in_use() -> Forms:
-    return _forms.get({})
+def override_of(called: Any) -> Callable[..., Any] | None:
+    table = overrides.get()
+    if called not in table and type(called) in table:
+        return functools.partial(table[type(called)], called)
+    return table.get(called)
 
 
-@contextmanager
-def penalties() -> Iterator[list[Any]]:
-    """Yields a list, in which layers leave what training is to add to the loss."""
-    with holding(_penalties, []):
-        yield _penalties.get()
-
-
-def open_penalties() -> list[Any] | None:
-    """That list, or None if nobody is collecting, as when a model is scored or writes text."""
-    return _penalties.get(None)
-
-
-def replaceable(function: Callable[..., T]) -> Callable[..., T]:
-    """Lets that table replace a function on ids too, which has no gradient and so is no op."""
+def overridable(function: Callable[..., T]) -> Callable[..., T]:
+    """Lets that table replace a plain function too."""
 
     @functools.wraps(function)
-    def either_form(*arguments: Any, **settings: Any) -> T:
-        return forms_in_use().get(either_form, function)(*arguments, **settings)
+    def dispatch(*arguments: Any, **settings: Any) -> T:
+        return (override_of(dispatch) or function)(*arguments, **settings)
 
-    return either_form
+    return dispatch

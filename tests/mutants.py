@@ -14,7 +14,7 @@ import numpy as np
 
 from minitfm import GradientError, Tensor, gradcheck, op, ops
 from minitfm.autograd import Op
-from minitfm.gradcheck_cases import Case, op_cases
+from minitfm.debug.cases import Case, op_cases
 from minitfm.ops import basic, extras
 
 OTHER_OPERATOR = {ast.Add: ast.Sub, ast.Sub: ast.Add, ast.Mult: ast.Div, ast.Div: ast.Mult}

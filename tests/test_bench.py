@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from minitfm import TransformerConfig
-from minitfm.bench import plot, suite, timing
+from minitfm.cli.bench import plot, suite, timing
 
 MODEL = TransformerConfig(vocab_size=20, d_model=8, heads=2, layers=1, d_ff=8)
 

@@ -9,7 +9,7 @@ from small_runs import set_flags, shell_words, write_corpus
 from minitfm import machine, ops
 from minitfm.cli import COMMANDS
 from minitfm.cli import gradcheck as gradcheck_command
-from minitfm.gradcheck_cases import all_cases
+from minitfm.debug.cases import all_cases
 from minitfm.runs.settings import DEFAULTS
 
 

@@ -6,10 +6,10 @@ import re
 from pathlib import Path
 
 import pytest
+from minitfm.tensor_like import WORDS
 
 import minitfm
 from benchmarks import report
-from minitfm.tensor_like import WORDS
 
 ROOT = Path(__file__).parent.parent
 API = (ROOT / "docs" / "api.md").read_text(encoding="utf-8")

@@ -7,8 +7,8 @@ from types import SimpleNamespace
 import pytest
 from small_runs import shell_words
 
-from minitfm import diagnosis
-from minitfm.diagnosis import Driver
+from minitfm.cli import diagnosis
+from minitfm.cli.diagnosis import Driver
 from minitfm.machine import gpu_problem
 
 H100, T4, V100 = Driver(13000, "H100", 90), Driver(12040, "Tesla T4", 75), Driver(13000, "V100", 70)

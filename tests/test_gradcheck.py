@@ -11,7 +11,7 @@ from hypothesis.extra import numpy as hnp
 import minitfm
 from minitfm import GradientError, Tensor, gradcheck, nn, op, ops
 from minitfm.autograd import Op
-from minitfm.gradcheck_cases import all_cases
+from minitfm.debug.cases import all_cases
 
 CASES = all_cases()
 OP_CASES = [case for case in CASES if isinstance(case.function, Op)]

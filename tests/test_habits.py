@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import minitfm
 from minitfm import InputError, LanguageModel, LanguageModelConfig, Tensor, nn, no_grad, ops
-from minitfm.context import using_forms
+from minitfm.context import overriding
 from minitfm.ops.equations import EQUATIONS
 
 INF = float("inf")
@@ -139,7 +139,7 @@ def test_a_number_after_softmax_is_never_taken_for_a_mask(axis, rng):
 @pytest.mark.parametrize("mask", [[0, 0, -INF], [0, 0, -1e9], [0.0, 0.0, 0.0], [0, 0, -10000]])
 def test_an_additive_mask_is_refused(mask, forms):
     x = Tensor(np.ones((1, 3, 2)))
-    with using_forms(forms):
+    with overriding(forms):
         with pytest.raises(InputError, match="mask == 0"):
             ops.softmax(Tensor(np.zeros(3)), np.array(mask))
         with pytest.raises(InputError, match="mask == 0"):

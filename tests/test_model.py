@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from minitfm import InputError, Transformer, TransformerConfig, dropout_on, gradients, nn, ops
-from minitfm.context import using_forms
+from minitfm.context import overriding
 from minitfm.ops.equations import EQUATIONS
 from minitfm.runs.presets import PRESETS
 
@@ -57,7 +57,7 @@ def test_the_whole_model_runs_on_composed_ops_alone(norm):
         return [loss.data, *gradients(loss, model.parameters())]
 
     fused = run()
-    with using_forms(EQUATIONS):
+    with overriding(EQUATIONS):
         for ours, expected in zip(fused, run(), strict=True):
             assert_allclose(ours, expected, atol=1e-12)
 

@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from small_runs import stored, train_small
 
 from minitfm import SGD, Adam, Muon, Transformer, TransformerConfig, dropout_on
-from minitfm.ops.noise import Noise, word_dropout
+from minitfm.ops.noise import DropoutSpec, word_dropout
 from minitfm.optim.muon import orthogonalized
 from minitfm.special_tokens import END, PAD, START, UNKNOWN
 
@@ -93,7 +93,7 @@ def test_a_muon_run_resumes_bit_for_bit(tmp_path):
 
 def test_word_dropout_hides_its_share_of_words_and_no_special_token():
     ids = np.tile([START, 9, 8, 7, END, PAD], (4000, 1))
-    hidden = word_dropout(ids, Noise(0.25, seed=1, site=0))
+    hidden = word_dropout(ids, DropoutSpec(0.25, seed=1, site=0))
     changed = hidden != ids
     assert changed.mean(0) == pytest.approx([0, 0.25, 0.25, 0.25, 0, 0], abs=0.02)
     assert not changed[:, [0, 4, 5]].any() and set(hidden[changed]) == {UNKNOWN}
@@ -102,8 +102,8 @@ def test_word_dropout_hides_its_share_of_words_and_no_special_token():
 def test_words_are_hidden_from_both_stacks_in_training_and_still_asked_for():
     plain, hiding = small_model(), small_model(word_dropout=0.5)
     assert hiding.loss(SOURCE, TARGET).item() == plain.loss(SOURCE, TARGET).item()
-    source = word_dropout(SOURCE, Noise(0.5, seed=3, site=0))
-    given = word_dropout(TARGET[:, :-1], Noise(0.5, seed=3, site=1))
+    source = word_dropout(SOURCE, DropoutSpec(0.5, seed=3, site=0))
+    given = word_dropout(TARGET[:, :-1], DropoutSpec(0.5, seed=3, site=1))
     assert UNKNOWN in source and UNKNOWN in given
     logits = plain(source, given).numpy()[0]
     wanted = np.log(np.exp(logits).sum(1)) - logits[np.arange(5), TARGET[0, 1:]]

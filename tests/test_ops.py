@@ -6,8 +6,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from minitfm import Tensor, dropout_on, gradients, nn, no_grad, ops
 from minitfm.autograd import Op
-from minitfm.context import using_forms
-from minitfm.gradcheck_cases import all_cases
+from minitfm.context import overriding
+from minitfm.debug.cases import all_cases
 from minitfm.ops import fast_numpy, loss
 from minitfm.ops.equations import EQUATIONS
 from minitfm.ops.noise import splitmix64
@@ -37,7 +37,7 @@ def value_and_gradients(case, dtype=np.float64):
 def test_each_fused_op_equals_its_equation(case, monkeypatch):
     fused = value_and_gradients(case)
     monkeypatch.setattr(case.function, "on_arrays", None)  # the equation must not lean on it
-    with using_forms(EQUATIONS):
+    with overriding(EQUATIONS):
         composed = value_and_gradients(case)
     for ours, expected in zip(fused, composed, strict=True):
         assert_allclose(ours, expected, atol=1e-12, rtol=0)

@@ -9,9 +9,9 @@ from numpy.testing import assert_allclose
 
 from minitfm import Transformer, TransformerConfig, nn, ops
 from minitfm.data.batching import pad
+from minitfm.debug.cases import perturbed
 from minitfm.decoding import beam_search, cached_step, greedy_search, uncached_step
 from minitfm.decoding.extensions import best_extensions
-from minitfm.gradcheck_cases import perturbed
 from minitfm.special_tokens import END, START
 
 SOURCES = [[4, 5, 4, 6, 6, 5, END], [5, END], [6, 4, 4, END]]

@@ -2,7 +2,7 @@ import numpy as np
 
 from lessons.tools.marking import expect
 from minitfm import Tensor, Transformer, TransformerConfig, nn
-from minitfm.gradcheck_cases import perturbed
+from minitfm.debug.cases import perturbed
 from minitfm.models.layers import DecoderLayer, Memory
 
 ASKED = {"parameter_count", "Transformer", "DecoderLayer", "PostNorm"}

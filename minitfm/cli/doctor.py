@@ -2,7 +2,7 @@
 
 from argparse import ArgumentParser, Namespace
 
-from minitfm.diagnosis import examine
+from minitfm.cli.diagnosis import examine
 from minitfm.machine import gpu_problem
 
 

@@ -3,8 +3,8 @@
 from argparse import ArgumentParser, Namespace
 
 from minitfm.cli.options import add_architecture
-from minitfm.explaining.explain import MOST_TOKENS, explain
 from minitfm.terminal import show
+from minitfm.viz.explain.explain import MOST_TOKENS, explain
 
 
 def add_arguments(parser: ArgumentParser) -> None:

@@ -1,12 +1,13 @@
 """minitfm gradcheck: a table of every op, layer and model, and exit status 1 if one is wrong."""
 
 from argparse import ArgumentParser, Namespace
+from pathlib import Path
 
 from minitfm.cli.options import add_architecture, add_device, announced_device
-from minitfm.gradcheck import TOLERANCE, GradientError
-from minitfm.gradcheck_cases import all_cases, architecture_case
-from minitfm.gradcheck_file import cases_in
-from minitfm.runs.architecture import class_of
+from minitfm.debug.cases import all_cases, architecture_case
+from minitfm.debug.gradcheck import TOLERANCE, GradientError
+from minitfm.debug.guessed_inputs import cases_in
+from minitfm.runs.architecture import build, class_of, run_file
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -18,12 +19,14 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> int:
     device = announced_device(arguments.device, operations=0)  # its arrays are tiny
-    cases, failures = cases_in(arguments.file) if arguments.file else [], 0
+    cases, failures = [], 0
+    if file := arguments.file:
+        cases = cases_in(run_file(Path(file).expanduser(), "minitfm gradcheck FILE.py"), file)
     if kind := class_of(arguments.architecture):
-        cases.append(architecture_case(kind))
+        cases.append(architecture_case(kind, build))
     cases = cases or all_cases()
     width = max(len(case.name) for case in cases)
-    print(f"{'':6}{'':{width}}  slopes  worst error")
+    print(f"{'':7}{'':{width}}  slopes  worst error")
     for case in cases:
         try:
             report = case.check(device)
@@ -33,7 +36,7 @@ def run(arguments: Namespace) -> int:
         except (GradientError, TypeError) as error:  # the engine refuses an op with TypeError
             result, is_proven = f"FAILED: {error}", False
         failures += not is_proven
-        print(f"{case.kind:6}{case.name:{width}}  {result}", flush=True)
+        print(f"{case.kind:7}{case.name:{width}}  {result}", flush=True)
     print(
         f"{len(cases) - failures} of {len(cases)} agree with float64 central differences "
         f"to {TOLERANCE:g} on {device}."

@@ -1,8 +1,8 @@
-"""The fast path for a GPU: the same model, with other forms of its ops. docs/gpu.md is the guide.
+"""The fast path for a GPU: the same model, with kernels for its ops. docs/gpu.md is the guide.
 
     kernels/     the CUDA sources          ops/         the ops that launch them
     launch.py    starts a kernel           cublas.py    every matrix product
-    forms.py     which op runs as which    deferred.py  how several ops become one kernel
+    overrides.py which op runs as which    deferred.py  how several ops become one kernel
     step.py      a training step           graphs.py    records a step, and replays it
     weights.py   all parameters in one     update.py    clipping, the loss scale and Adam
     muon.py      Muon's share of that      inference.py validation and decoding

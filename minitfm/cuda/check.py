@@ -1,26 +1,29 @@
 """Before the kernels are trusted with a model, they must agree with the array ops on this card."""
 
 import copy
+import functools
+import itertools
 from dataclasses import dataclass
 from typing import Any
 
 import cupy
 import numpy as np
 
-from minitfm.autograd import Node, Tensor, backpropagate
+from minitfm.autograd import Node, backpropagate
 from minitfm.backend import Array
-from minitfm.context import penalties
 from minitfm.cuda.context import Context
-from minitfm.cuda.forms import has_kernel, kernel_forms
-from minitfm.cuda.graphs import Recorder
 from minitfm.cuda.inputs import Controls, Inputs
+from minitfm.cuda.overrides import has_kernel, kernel_overrides
 from minitfm.cuda.precision import precision_named
 from minitfm.cuda.step import FastStep, Turn
 from minitfm.cuda.update import FusedUpdate
-from minitfm.nn.module import on_host
+from minitfm.nn.penalties import penalties
+from minitfm.nn.state import on_host
+from minitfm.nn.utils import clip_grad_norm
 from minitfm.ops.noise import dropout_on
 from minitfm.optim.muon import Muon
-from minitfm.optim.optimizers import Optimizer, clip_grad_norm
+from minitfm.optim.optimizers import Descent
+from minitfm.tensors.tensor import Tensor
 
 SEED = 0x9D2C5680_A1B2C3D4
 SCALE = 4  # of the loss in fp16: so low that an overflow here would be a fault
@@ -49,7 +52,7 @@ class Reference:
 
 def reference(model: Any, sample: Any, smoothing: float) -> Reference:
     """It is computed on the CPU: for the array ops, a GPU would first compile dozens of kernels."""
-    gradients, without_kernel, forms = {}, set(), kernel_forms(Context(precision_named("fp32")))
+    gradients, without_kernel, forms = {}, set(), kernel_overrides(Context(precision_named("fp32")))
     with on_host(model), dropout_on(SEED), penalties() as extras:
         loss = sum(extras, model.loss(*sample, smoothing=smoothing))
         for vertex, gradient in backpropagate(loss):
@@ -111,30 +114,30 @@ def check_update(step: FastStep) -> None:
     for number, gradient in enumerate(gradients, 1):
         for i, part in enumerate(gradient):
             update.weights.gradient_views[i].set(part * np.float32(scale))
-            on_host.parameters[i].grad = part
+            on_host.parameters[i].grad = Tensor(part)
         inputs.upload(Controls(report_at=report.data.ptr, step=number, rate=on_host.learning_rate))
+        launch = functools.partial(update.launch, inputs)
         if step.recorder and number > 1:
-            recorder = Recorder()
-            graph = recorder.record(lambda: update.launch(inputs))
-            graph.launch()
-        else:
-            update.launch(inputs)
+            try:
+                launch = step.recorder.record(launch).launch
+            except Exception as error:  # which is no fault of the precision
+                step.give_up_graphs(error)
+        launch()
         norm = clip_grad_norm(on_host.parameters, update.clip)
         on_host.step()
         require("the gradient's length", abs(float(report[1]) - norm), 1e-4 * norm)
     for before, ours, theirs in zip(start, on_device.parameters, on_host.parameters, strict=True):
         error, change = (np.linalg.norm(theirs.data - other) for other in (ours.numpy(), before))
         allowed = TOLERANCES[step.precision.name][2] * change
-        require(f"{type(on_host).__name__}'s update", error, allowed)
+        require("the optimizer's update", error, allowed)
 
 
-def _twin(like: Optimizer, xp: Any, start: list[np.ndarray]) -> Optimizer:
+def _twin(like: Descent, xp: Any, start: list[np.ndarray]) -> Descent:
     twin = copy.copy(like)
-    twin.parameters = [Tensor(xp.array(values)) for values in start]
-    twin.steps, twin.learning_rate, twin.extras = 0, 0.1, {}
-    twin.state = {name: [xp.zeros_like(p.data) for p in twin.parameters] for name in like.state}
+    parameters = [Tensor(xp.array(values)) for values in start]
+    Descent.__init__(twin, parameters, **like.defaults | {"lr": 0.1})
     if isinstance(twin, Muon):
-        twin.is_linear = IS_LINEAR
+        twin.matrices = set(itertools.compress(parameters, IS_LINEAR))
     return twin
 
 

@@ -12,7 +12,7 @@ from minitfm.cuda import cublas
 from minitfm.cuda.launch import Kernel, kernel
 from minitfm.cuda.precision import Precision
 from minitfm.cuda.weights import FlatWeights
-from minitfm.ops.noise import Noise
+from minitfm.ops.noise import DropoutSpec
 
 
 @dataclass(frozen=True)
@@ -74,8 +74,8 @@ class Context:
         )
 
 
-def dropout_arguments(noise: Noise | None) -> tuple[Array | None, int, int, float]:
-    """Noise as common.cuh's Dropout takes it: seed, site, threshold, scale."""
+def dropout_arguments(noise: DropoutSpec | None) -> tuple[Array | None, int, int, float]:
+    """A mask as common.cuh's Dropout takes it: seed, site, threshold, scale."""
     if noise is None:
         return None, 0, 0, 1.0
     rate, seed, site = noise

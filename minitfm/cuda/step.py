@@ -6,21 +6,21 @@ from typing import Any, NamedTuple
 import cupy
 import numpy as np
 
-from minitfm.autograd import Tensor, backpropagate
+from minitfm.autograd import backpropagate
 from minitfm.backend import Array
-from minitfm.context import no_grad, penalties, using_forms
+from minitfm.context import no_grad, no_snapshots, overriding
 from minitfm.cuda.context import AlreadyAdded
-from minitfm.cuda.forms import kernel_forms
 from minitfm.cuda.graphs import Recorder
 from minitfm.cuda.inputs import Controls, Inputs
+from minitfm.cuda.overrides import kernel_overrides
 from minitfm.cuda.precision import Precision
-from minitfm.cuda.shapes import filled_out
 from minitfm.cuda.update import FusedUpdate
-from minitfm.data.batching import Batch
 from minitfm.machine import first_line
+from minitfm.nn.penalties import penalties
 from minitfm.ops.noise import dropout_on, dropout_seed
-from minitfm.optim.optimizers import Optimizer
+from minitfm.optim.optimizers import Descent
 from minitfm.parallel.threads import ONE_WORKER, Workers
+from minitfm.tensors.tensor import Tensor
 
 MOST_GRAPHS = 512  # later shapes, which are the rare ones, are launched kernel by kernel
 
@@ -40,7 +40,7 @@ class FastStep:
     def __init__(
         self,
         model: Any,
-        optimizer: Optimizer,
+        optimizer: Descent,
         precision: Precision,
         replay: bool,
         *,
@@ -52,13 +52,13 @@ class FastStep:
         self.model, self.optimizer, self.ranks = model, optimizer, workers
         self.smoothing, self.seed = smoothing, seed
         self.precision, self.update = precision, FusedUpdate(optimizer, precision, clip)
-        self.weights, self.forms = self.update.weights, kernel_forms(self.update.gpu)
+        self.weights, self.kernels = self.update.weights, kernel_overrides(self.update.gpu)
         self.inputs = Inputs()  # for whatever is not replayed
         self.recorder = Recorder() if replay else None
         self.replays: dict[tuple[Any, ...], tuple[Inputs, cupy.cuda.Graph]] = {}
         self.lengths: set[tuple[int, int]] = set()  # that each array of ids has had
 
-    def __call__(self, batch: Batch, accumulate: int = 1) -> tuple[Array, Array]:
+    def __call__(self, batch: Any, accumulate: int = 1) -> tuple[Array, Array]:
         optimizer, ranks = self.optimizer, self.ranks.count
         shards = batch.split(ranks * accumulate)
         is_one_turn = ranks == len(shards) == 1
@@ -106,10 +106,10 @@ class FastStep:
                 self.update.launch(inputs)
 
         shard, size = turn.shard, self.model.config.vocab_size
-        if self.recorder and isinstance(shard, Batch):  # only sentence pairs vary in shape
+        if self.recorder and hasattr(shard, "filled_out"):  # only sentence pairs vary in shape
             if not all(ids.min() >= 0 and ids.max() < size for ids in shard):  # no kernel checks
                 raise ValueError(f"token ids must be whole numbers from 0 to {size - 1}")
-            shard = filled_out(shard)
+            shard = shard.filled_out()
         key = turn.rounds, turn.updates, *(ids.shape for ids in shard)
         if key in self.replays:
             inputs, graph = self.replays[key]
@@ -117,7 +117,7 @@ class FastStep:
             try:
                 return graph.launch()
             except Exception as error:  # a launch that is refused has done nothing
-                self._give_up_graphs(error)
+                self.give_up_graphs(error)
         if self.recorder is None or len(self.replays) >= MOST_GRAPHS:
             self.inputs.upload(turn.controls)
             return work(self.inputs, shard)
@@ -126,14 +126,14 @@ class FastStep:
         try:
             self.replays[key] = inputs, self.recorder.record(lambda: work(inputs, inputs.ids))
         except Exception as error:  # the turn has been taken, so nothing is lost
-            self._give_up_graphs(error)
+            self.give_up_graphs(error)
 
     def forget_graphs(self) -> None:
         """Frees their memory. Each is recorded again when its shape next comes."""
         cupy.cuda.Device().synchronize()
         self.replays, self.recorder = {}, self.recorder and Recorder()
 
-    def _give_up_graphs(self, error: Exception) -> None:
+    def give_up_graphs(self, error: Exception) -> None:
         self.forget_graphs()
         self.recorder = None
         what = f"the GPU's graphs failed ({first_line(error)})"
@@ -142,7 +142,7 @@ class FastStep:
     def _first_inputs(self, shard: Any, controls: Controls) -> Inputs:
         """Makes all that a new shape keeps for good, which must lie outside the graphs' pool."""
         if not (lengths := set(enumerate(ids.shape[-1] for ids in shard))) <= self.lengths:
-            with no_grad(), using_forms(self.forms):  # one row is enough to extend the sinusoids
+            with no_grad(), overriding(self.kernels):  # one row is enough to extend the sinusoids
                 self.model.loss(*(ids[:1] for ids in shard))
             self.lengths |= lengths
         inputs = Inputs([ids.shape for ids in shard])
@@ -150,7 +150,13 @@ class FastStep:
         return inputs
 
     def _add_gradient(self, arrays: Any, inputs: Inputs) -> None:
-        with using_forms(self.forms), dropout_on(inputs.seed), penalties() as extras:
+        # A kernel finds a weight's 16-bit copy and its gradient by its identity: so, no snapshots.
+        with (
+            overriding(self.kernels),
+            no_snapshots(),
+            dropout_on(inputs.seed),
+            penalties() as extras,
+        ):
             loss = self.model.loss(*arrays, smoothing=self.smoothing)
         loss = sum(extras, loss)
         for vertex, gradient in backpropagate(loss, self.update.begin_backward(loss.data, inputs)):

@@ -14,10 +14,11 @@ from minitfm.cuda.inputs import Inputs
 from minitfm.cuda.muon import Stack
 from minitfm.cuda.precision import Precision
 from minitfm.cuda.weights import FlatWeights
+from minitfm.optim.defaults import PaperAdam, PlainSGD
 from minitfm.optim.muon import Muon
-from minitfm.optim.optimizers import SGD, Adam, Optimizer
+from minitfm.optim.optimizers import Adam, Descent
 
-FUSED_OPTIMIZERS = SGD, Adam, Muon  # these very classes: a subclass may have changed the rule
+FUSED_OPTIMIZERS = PlainSGD, PaperAdam, Muon  # these very classes: a subclass may have another rule
 # The scale multiplies each token's own loss, and not their mean, so one value suits any batch.
 FIRST_SCALE = 128
 SKIPPED = -1.0  # reported in place of the gradient's length, for a step that overflowed
@@ -28,24 +29,26 @@ BY_MUON, DECAYING, PLAIN = range(3)  # the kinds of parameter, in their order in
 class FusedUpdate:
     """Does the work of `optimizer`, which still holds the settings, the count and the state."""
 
-    def __init__(self, optimizer: Optimizer, precision: Precision, clip: float) -> None:
+    def __init__(self, optimizer: Descent, precision: Precision, clip: float) -> None:
         self.optimizer, self.clip, parameters = optimizer, clip, optimizer.parameters
 
         def kind(i: int) -> tuple[int, ...]:
-            if isinstance(optimizer, Muon) and optimizer.is_linear[i]:
+            if isinstance(optimizer, Muon) and parameters[i] in optimizer.matrices:
                 return BY_MUON, *parameters[i].shape
             return (DECAYING if parameters[i].ndim == 2 else PLAIN,)
 
         order = sorted(range(len(parameters)), key=kind)
         self.weights = flat = FlatWeights(parameters, precision.real, order)
         self.gpu = Context(precision, flat)
-        self.state = {name: flat.flattened(arrays) for name, arrays in optimizer.state.items()}
+        states = list(map(optimizer.state_of, parameters)) if isinstance(optimizer, Adam) else []
+        names = ("exp_avg", "exp_avg_sq") if states else ()
+        self.state = {name: flat.flattened([state[name] for state in states]) for name in names}
         self.first_decaying, self.first_plain = (
             next((flat.starts[i] for i in order if kind(i)[0] >= first), flat.count)
             for first in (DECAYING, PLAIN)
         )
         self.stacks = [
-            Stack(list(alike), flat, self.state["mean"], self.gpu)
+            Stack(list(alike), flat, self.state["exp_avg"], self.gpu)
             for (rule, *_), alike in itertools.groupby(order, kind)
             if rule == BY_MUON
         ]
@@ -63,9 +66,13 @@ class FusedUpdate:
 
     def launch(self, inputs: Inputs) -> None:
         """`judge` posts a Verdict, as common.cuh lays it out, and the other kernels act on it."""
-        flat, optimizer, kernel = self.weights, self.optimizer, self.gpu.kernel
-        beta1, beta2 = getattr(optimizer, "betas", (0, 0))  # SGD has neither these nor epsilon
-        forgetting, epsilon = (1 - beta1, 1 - beta2), getattr(optimizer, "epsilon", 0)
+        flat, kernel, (group,) = self.weights, self.gpu.kernel, self.optimizer.param_groups
+        beta1, beta2 = group.get("betas", (0, 0))  # SGD has neither these nor epsilon
+        forgetting, epsilon, decay = (
+            (1 - beta1, 1 - beta2),
+            group.get("eps", 0),
+            group["weight_decay"],
+        )
 
         kernel("update.sum_squares")(flat.blocks, self.partial_sums, flat.gradients, flat.count)
         kernel("update.judge")(
@@ -75,13 +82,18 @@ class FusedUpdate:
             *(self.clip, *forgetting, CALM_STEPS, SKIPPED),
         )
         for stack in self.stacks:
-            stack.launch(self.verdict, optimizer.weight_decay)
+            stack.launch(self.verdict, decay)
 
         first = self.first_decaying  # all that Muon has not taken
-        buffers = flat.values, flat.gradients, self.state.get("mean"), self.state.get("mean_square")
+        buffers = (
+            flat.values,
+            flat.gradients,
+            self.state.get("exp_avg"),
+            self.state.get("exp_avg_sq"),
+        )
         kernel("update.adam_or_sgd")(
             flat.blocks,
             *(None if buffer is None else buffer[first:] for buffer in buffers),
             *(flat.count - first, self.first_plain - first, self.verdict),
-            *(optimizer.weight_decay, *forgetting, epsilon),
+            *(decay, *forgetting, epsilon),
         )

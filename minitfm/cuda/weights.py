@@ -9,9 +9,9 @@ from collections.abc import Sequence
 import cupy
 import numpy as np
 
-from minitfm.autograd import Tensor
 from minitfm.backend import Array
 from minitfm.cuda.launch import THREADS, at_most, blocks_for, kernel
+from minitfm.tensors.tensor import Tensor
 
 ALIGNMENT = 64  # elements; tensor cores want each matrix to start on a round address
 
@@ -56,12 +56,11 @@ class FlatWeights:
                 view[...] = cupy.asarray(parameter.data)
                 parameter.data = view
 
-    def flattened(self, arrays: list[Array]) -> Array:
-        """Moves an array for each parameter into one new buffer, and leaves views in the list."""
+    def flattened(self, tensors: list[Tensor]) -> Array:
+        """Moves the values of a tensor for each parameter into one new buffer."""
         flat = cupy.zeros(self.count, np.float32)
-        for i, view in enumerate(self.views(flat)):
-            view[...] = arrays[i]
-            arrays[i] = view
+        for tensor, view in zip(tensors, self.views(flat), strict=True):
+            view[...], tensor.data = tensor.data, view
         return flat
 
     def round(self) -> None:

@@ -24,6 +24,12 @@ def pad(rows: Sequence[Sequence[int]], filler: int = PAD) -> np.ndarray:
     return padded
 
 
+def round_up(n: int, bits: int) -> int:
+    """The next number with only that many leading bits: with 3, ..., 8, 10, 12, 14, 16, 20, ..."""
+    unit = 1 << max(0, n.bit_length() - bits)
+    return -(-n // unit) * unit
+
+
 class Sides(NamedTuple):
     source: np.ndarray  # [sentences, time]: tokens, END, padding
     target: np.ndarray  # [sentences, time]: START, tokens, END, padding
@@ -49,6 +55,19 @@ class Batch(Sides):
         hands = range(min(parts, len(self.source)))
         shards = ([self._trimmed(side[i::parts]) for side in self] for i in hands)
         return [Batch(*sides).padded_by(self.pad) for sides in shards]
+
+    def filled_out(self) -> "Batch":
+        """With more padding, up to one of a few round shapes, for each of which a GPU has a graph.
+
+        Batches are sorted by target length, which then nearly fixes the number of sentences. Those
+        two can be rounded finely at little cost in shapes. The source's length varies freely.
+        """
+        rows, (_, source), (_, target) = len(self.source), self.source.shape, self.target.shape
+        lengths = round_up(source, 3), round_up(target - 1, 4) + 1  # the decoder sees one fewer
+        sides = [np.full((round_up(rows, 4), length), self.pad) for length in lengths]
+        for filled, ids in zip(sides, self, strict=True):
+            filled[:rows, : ids.shape[1]] = ids
+        return Batch(*sides).padded_by(self.pad)
 
     def _trimmed(self, ids: np.ndarray) -> np.ndarray:
         return ids[:, : np.flatnonzero((ids != self.pad).any(0))[-1] + 1]

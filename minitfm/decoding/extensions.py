@@ -3,7 +3,7 @@
 import numpy as np
 
 from minitfm.backend import Array, device_of, to_numpy
-from minitfm.machine import has_kernels
+from minitfm.context import overridable
 
 
 def best_extensions(log_p: Array, next_log_p: Array, beam: int) -> tuple[Array, Array, Array]:
@@ -30,12 +30,8 @@ def best_extensions(log_p: Array, next_log_p: Array, beam: int) -> tuple[Array, 
     return log_p, rows, tokens
 
 
+@overridable
 def shortlist(log_p: Array, count: int) -> tuple[np.ndarray, np.ndarray]:
     """The ln p and the ids of each row's `count` likeliest tokens, on the host: [rows, count]."""
-    if log_p.dtype == np.float32 and has_kernels():
-        from minitfm.cuda.inference import checked_shortlist
-
-        if by_kernel := checked_shortlist():
-            return by_kernel(log_p, min(count, log_p.shape[1]))
     ids = (-log_p).argsort(1)[:, :count]
     return to_numpy(log_p[np.arange(len(ids))[:, None], ids]), to_numpy(ids)

@@ -8,10 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from minitfm.autograd import Tensor
 from minitfm.backend import Array, to_numpy
 from minitfm.context import no_grad
-from minitfm.decoding.kernels import fastest_forms
 from minitfm.decoding.search import Step
 from minitfm.models import LanguageModel, Transformer
 from minitfm.models.contract import can_cache, logits_of
@@ -19,6 +17,7 @@ from minitfm.models.layers import Memory
 from minitfm.nn import KVCache
 from minitfm.ops.activations import to_log_probabilities
 from minitfm.special_tokens import END
+from minitfm.tensors.tensor import Tensor
 
 
 def next_log_p(logits: Tensor, reserved: int = END) -> Array:
@@ -36,8 +35,7 @@ def forward_step(model: Any, source: Array, reserved: int = END) -> Step:
     def step(prefixes: Array, parents: Array) -> Array:
         nonlocal source
         source = source[parents]
-        with fastest_forms(model):
-            logits = logits_of(model, source, prefixes)
+        logits = logits_of(model, source, prefixes)
         return next_log_p(Tensor(logits.data[:, -1].copy()), reserved)
 
     return step
@@ -62,8 +60,7 @@ def cached_step(model: Transformer, source: Array, capacity: int, reserved: int 
     """Runs the decoder over the newest token alone. `capacity` is the most steps to be taken."""
     if not can_cache(model):
         return forward_step(model, source, reserved)
-    with fastest_forms(model):
-        memory, cache = model.encode(source), KVCache(capacity)
+    memory, cache = model.encode(source), KVCache(capacity)
     rows_each = 1  # how many rows each sentence had in the last step; they share one row of memory
 
     @no_grad()
@@ -76,9 +73,8 @@ def cached_step(model: Transformer, source: Array, capacity: int, reserved: int 
             memory = Memory(memory.states[kept], memory.mask[kept])
             cache.select_sentences(kept)
         cache.select(parents)
-        with fastest_forms(model):
-            states = model.decode(prefixes[:, -1:], memory, cache)
-            return next_log_p(model.logits(states[:, -1]), reserved)
+        states = model.decode(prefixes[:, -1:], memory, cache)
+        return next_log_p(model.logits(states[:, -1]), reserved)
 
     return step
 
@@ -113,9 +109,8 @@ def prompted_step(
             else:
                 unread = text[:, cache.length :][:, -context:]
         is_first = False
-        with fastest_forms(model):
-            if not is_cached:  # then it reads all that fits, every time
-                return next_log_p(Tensor(logits_of(model, unread).data[:, -1].copy()), reserved)
-            return next_log_p(model.logits(model.decode(unread, cache)[:, -1]), reserved)
+        if not is_cached:  # then it reads all that fits, every time
+            return next_log_p(Tensor(logits_of(model, unread).data[:, -1].copy()), reserved)
+        return next_log_p(model.logits(model.decode(unread, cache)[:, -1]), reserved)
 
     return step

@@ -12,7 +12,7 @@ from minitfm.data.corpus import Corpus
 from minitfm.data.load_corpus import Data
 from minitfm.data.readers.reading import counted
 from minitfm.data.running_text import Text
-from minitfm.errors import InputError
+from minitfm.errors import InputError, RunStopped
 from minitfm.experiments.compare import Comparison, compare
 from minitfm.parallel.ranks import launched_ranks
 from minitfm.runs import storage
@@ -74,6 +74,8 @@ def sweep(
             train(corpus, out=folder / name, **options | settings | variant)
             finished.append(folder / name)
         except Exception as error:  # one bad setting, or a bug that it wakes, must not end the rest
+            if isinstance(error, RunStopped) and not isinstance(error.__cause__, MemoryError):
+                raise  # but a lost GPU would fail them all
             what = "" if isinstance(error, InputError) else f"{type(error).__name__}: "
             failures[name] = f"{what}{error}"
             reporter.warn(f"{name} failed: {failures[name]}")

@@ -47,9 +47,8 @@ class ModelConfig:
     buckets: int = setting(32, "ranges of distance that relative positions tell apart", least=4)
     farthest: int = setting(128, "the distance beyond which relative positions are alike", least=3)
     experts: int = setting(0, "feed-forward layers of width d_ff to choose among; 0 is no router")
-    chosen_experts: int = setting(
-        2, "experts for each token; with 1, only balance trains the router", least=1
-    )
+    chosen_experts: int = setting(2, "experts for each token", least=1)
+    switch: bool = setting(True, "a lone chosen expert is gated by its probability, and not by 1")
     balance: float = setting(0.01, "the weight of each layer's loss for uneven use of experts")
 
     @property

@@ -12,12 +12,14 @@ from typing import Any
 import numpy as np
 
 from minitfm import ops
-from minitfm.autograd import Tensor
-from minitfm.backend import Array, array_module, to_device
+from minitfm.backend import Array, array_module
 from minitfm.models.config import EncoderConfig, LanguageModelConfig, ModelConfig, VisionConfig
+from minitfm.models.language_model import up_to_last
 from minitfm.nn.module import Module, home_device
+from minitfm.nn.penalties import counting_only
 from minitfm.special_tokens import END
-from minitfm.tensor_like import tensor_like
+from minitfm.tensors.promotion import wrapped
+from minitfm.tensors.tensor import Tensor
 
 
 def translates(config: ModelConfig) -> bool:
@@ -35,9 +37,20 @@ def sample_inputs(config: ModelConfig, rows: int, length: int) -> list[np.ndarra
     return [ids[:, length:], ids[:, :length]] if translates(config) else [ids[:, :length]]
 
 
+def as_tensors(model: Module, arrays: Any) -> list[Tensor]:
+    """`forward` and `loss` are given their ids as tensors, on the device of the parameters."""
+    return [wrapped(ids).to(home_device(model)) for ids in arrays]
+
+
 def logits_of(model: Module, *inputs: Array) -> Tensor:
-    """`forward` is always given its ids on the device of its parameters."""
-    return model(*(tensor_like(to_device(ids, home_device(model))) for ids in inputs))
+    return model(*as_tensors(model, inputs))
+
+
+def own_loss(model: Any, *batch: Array, smoothing: float = 0.0, **others: Any) -> Tensor:
+    """The `loss` that the model's class defines."""
+    if isinstance(batch[-1], int | float):  # the smoothing, given by position
+        batch, smoothing = batch[:-1], batch[-1]
+    return type(model).loss(model, *as_tensors(model, batch), smoothing=smoothing, **others)
 
 
 def loss_from_forward(
@@ -46,7 +59,7 @@ def loss_from_forward(
     """What each built-in model's `loss` computes, by the plain route."""
     if isinstance(batch[-1], int | float):  # the smoothing, given by position
         batch, smoothing = batch[:-1], batch[-1]
-    batch = tuple(to_device(ids, home_device(model)) for ids in batch)
+    batch = tuple(ids.data for ids in as_tensors(model, batch))
     if isinstance(model.config, EncoderConfig):
         ids, places, wanted = batch
         logits = logits_of(model, ids)[array_module(ids).arange(len(ids))[:, None], places]
@@ -59,7 +72,8 @@ def loss_from_forward(
     real = wanted != model.config.pad if source else None  # running text has no padding
     if mask is not None:
         real = Tensor(mask).data[:, 1:]
-    return ops.cross_entropy(logits_of(model, *source, given), wanted, real, smoothing)
+    with counting_only(real if source or real is None else up_to_last(real)):
+        return ops.cross_entropy(logits_of(model, *source, given), wanted, real, smoothing)
 
 
 def is_built_in(method: Any) -> bool:
@@ -67,7 +81,7 @@ def is_built_in(method: Any) -> bool:
 
 
 def completed(model: Any, config: ModelConfig) -> Any:
-    """Gives a model its `config` and a `loss`, if it has none that can be trusted.
+    """Gives a model its `config` and a `loss` if it has none to trust, and evaluation mode.
 
     An inherited loss goes past `forward` and `logits`, so it will not do once either is changed.
     """
@@ -75,7 +89,9 @@ def completed(model: Any, config: ModelConfig) -> Any:
     loss, passed = getattr(model, "loss", None), (model.forward, getattr(model, "logits", None))
     if loss is None or (is_built_in(loss) and not all(map(is_built_in, passed))):
         model.loss = MethodType(loss_from_forward, model)
-    return model
+    elif not is_built_in(loss):
+        model.loss = MethodType(own_loss, model)
+    return model.eval()
 
 
 def can_cache(model: Any) -> bool:

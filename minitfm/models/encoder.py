@@ -8,13 +8,15 @@ import numpy as np
 from numpy.random import Generator
 
 from minitfm import nn, ops
-from minitfm.autograd import Tensor
+from minitfm.autograd import data_of
 from minitfm.backend import Array, array_module, to_device
 from minitfm.errors import InputError
 from minitfm.models.config import EncoderConfig
 from minitfm.models.layers import EncoderLayer
 from minitfm.models.parts import added_positions, final_norm, norm, relative_positions
 from minitfm.nn.layers import ACTIVATIONS, GATED
+from minitfm.nn.penalties import counting_only
+from minitfm.tensors.tensor import Tensor
 
 
 class GuessingHead(nn.Module):
@@ -49,6 +51,7 @@ class Encoder(nn.Module):
         self.layers = [EncoderLayer(config, rng, relative) for _ in range(config.layers)]
         self.norm = final_norm(config)
         self.head = GuessingHead(config, rng, self.embedding) if config.guesses else None
+        self.eval()
 
     def encode(self, ids: Array, real: Array = None, segments: Array = None) -> Tensor:
         """→ [batch, time, d_model]. `real` is False at padding; `segments` is 0 if left out."""
@@ -58,9 +61,10 @@ class Encoder(nn.Module):
             first = array_module(x.data).zeros(1, int)
             x = x + self.segments(first if segments is None else segments)
         x = self.dropout(self.embedding_norm(x))
-        mask = None if real is None else to_device(real, x.device)[:, None, None, :]
-        for layer in self.layers:
-            x = layer(x, mask)
+        mask = None if real is None else to_device(data_of(real), x.device)[:, None, None, :]
+        with counting_only(mask):
+            for layer in self.layers:
+                x = layer(x, mask)
         return self.norm(x) if self.norm else x
 
     def logits(self, x: Tensor) -> Tensor:
@@ -79,7 +83,10 @@ class Encoder(nn.Module):
         """The mean loss of guessing the tokens `wanted` at `places`, both [batch, hidden]."""
         x = self.encode(ids)
         batch, time, width = x.shape
-        rows = to_device(places, x.device) + time * array_module(x.data).arange(batch)[:, None]
+        rows = (
+            to_device(data_of(places), x.device)
+            + time * array_module(x.data).arange(batch)[:, None]
+        )
         chosen = ops.embedding(x.reshape(-1, width), rows)  # only these need go through the head
         wanted = self.embedding.checked(wanted)
         return ops.cross_entropy(self.logits(chosen), wanted, None, smoothing)

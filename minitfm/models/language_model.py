@@ -4,11 +4,12 @@ import numpy as np
 from numpy.random import Generator
 
 from minitfm import nn, ops
-from minitfm.autograd import Tensor
 from minitfm.backend import Array
 from minitfm.models.config import LanguageModelConfig
 from minitfm.models.layers import EncoderLayer
 from minitfm.models.parts import added_positions, final_norm, relative_positions
+from minitfm.nn.penalties import counting_only
+from minitfm.tensors.tensor import Tensor
 
 
 class LanguageModel(nn.Module):
@@ -28,6 +29,7 @@ class LanguageModel(nn.Module):
         self.dropout = nn.Dropout(config.dropout)
         self.layers = [EncoderLayer(config, rng, relative) for _ in range(config.layers)]
         self.norm = final_norm(config)
+        self.eval()
 
     def decode(self, ids: Array, cache: nn.KVCache | None = None) -> Tensor:
         """[batch, time] → [batch, time, d_model]. With a cache, pass only the tokens it lacks."""
@@ -55,5 +57,12 @@ class LanguageModel(nn.Module):
         """
         ids, table = self.embedding.checked(ids), self.output_embedding.table
         given, wanted = ids[:, :-1], ids[:, 1:]
-        real = None if mask is None else Tensor(mask).data[:, 1:]
-        return ops.projected_cross_entropy(self.decode(given), table, wanted, real, smoothing)
+        scored = None if mask is None else Tensor(mask).data[:, 1:]
+        with counting_only(None if scored is None else up_to_last(scored)):
+            x = self.decode(given)
+        return ops.projected_cross_entropy(x, table, wanted, scored, smoothing)
+
+
+def up_to_last(scored: Array) -> Array:
+    """What follows a row's last scored token is padding."""
+    return scored[:, ::-1].cumsum(1)[:, ::-1] > 0

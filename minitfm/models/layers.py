@@ -1,14 +1,20 @@
-"""The two layers of Figure 1, which every family stacks. A config says which parts they have."""
+"""The two layers of Figure 1, which every family stacks. A config says which parts they have.
+
+Around each sublayer is one of the two connections of nn/residual.py:
+
+    PostNorm, the paper's      x = norm(x + dropout(sublayer(x)))
+    PreNorm, later models'     x = x + dropout(sublayer(norm(x)))
+"""
 
 from typing import NamedTuple
 
 from numpy.random import Generator
 
 from minitfm import nn
-from minitfm.autograd import Tensor
 from minitfm.backend import Array
 from minitfm.models.config import ModelConfig
 from minitfm.models.parts import feed_forward, residual, rotary_positions
+from minitfm.tensors.tensor import Tensor
 
 
 class Memory(NamedTuple):
@@ -30,8 +36,9 @@ class EncoderLayer(nn.Module):
         self.residuals = [residual(config) for _ in range(2)]
 
     def forward(self, x: Tensor, mask: Array = None, cache: nn.KVCache | None = None) -> Tensor:
-        x = self.residuals[0](x, self.self_attention, mask, cache)
-        return self.residuals[1](x, self.feed_forward)
+        add_and_norm_1, add_and_norm_2 = self.residuals
+        x = add_and_norm_1(x, self.self_attention, mask, cache)
+        return add_and_norm_2(x, self.feed_forward)
 
 
 class DecoderLayer(nn.Module):
@@ -49,6 +56,7 @@ class DecoderLayer(nn.Module):
     def forward(
         self, x: Tensor, mask: Array, memory: Memory, cache: nn.KVCache | None = None
     ) -> Tensor:
-        x = self.residuals[0](x, self.self_attention, mask, cache)
-        x = self.residuals[1](x, self.cross_attention, memory.states, memory.mask, cache)
-        return self.residuals[2](x, self.feed_forward)
+        add_and_norm_1, add_and_norm_2, add_and_norm_3 = self.residuals
+        x = add_and_norm_1(x, self.self_attention, mask, cache)
+        x = add_and_norm_2(x, self.cross_attention, memory.states, memory.mask, cache)
+        return add_and_norm_3(x, self.feed_forward)

@@ -8,10 +8,11 @@ import numpy as np
 from numpy.random import Generator
 
 from minitfm import nn, ops
-from minitfm.autograd import Tensor
 from minitfm.backend import Array, array_module
 from minitfm.models.config import MarianConfig
 from minitfm.models.transformer import Transformer
+from minitfm.nn.penalties import counting_only
+from minitfm.tensors.tensor import Tensor
 
 
 class SinesThenCosines(nn.SinusoidalPositions):
@@ -30,6 +31,7 @@ class Marian(Transformer):
         super().__init__(config, seed)
         self.positions = SinesThenCosines()
         self.bias = nn.Parameter(np.zeros((1, config.vocab_size)), requires_grad=False)
+        self.eval()
 
     def tables(self, rng: Generator) -> list[nn.Embedding]:
         config = self.config
@@ -42,7 +44,8 @@ class Marian(Transformer):
         """The fused loss takes no bias. But x·row + bias is the dot product [x, 1]·[row, bias]."""
         target = self.target_embedding.checked(target)
         given, wanted = target[:, :-1], target[:, 1:]
-        x = self.decode(given, self.encode(source))
+        with counting_only(real := wanted != self.config.pad):
+            x = self.decode(given, self.encode(source))
         x = ops.concatenate(x, array_module(x.data).ones((*given.shape, 1), x.dtype), axis=-1)
         table = ops.concatenate(self.output_embedding.table, self.bias.transpose(), axis=-1)
-        return ops.projected_cross_entropy(x, table, wanted, wanted != self.config.pad, smoothing)
+        return ops.projected_cross_entropy(x, table, wanted, real, smoothing)

@@ -4,7 +4,7 @@ from numpy.random import Generator
 
 from minitfm import nn
 from minitfm.models.config import ModelConfig
-from minitfm.ops.rotary import Stretch
+from minitfm.ops.rotary import RopeScaling
 
 
 def norm(config: ModelConfig) -> nn.Module:
@@ -18,7 +18,9 @@ def feed_forward(config: ModelConfig, rng: Generator) -> nn.Module:
         return nn.FeedForward(*shape)
     router = nn.Linear(config.d_model, config.experts, rng, bias=False)
     experts = [nn.FeedForward(*shape) for _ in range(config.experts)]
-    return nn.MixtureOfExperts(router, experts, config.chosen_experts, config.balance)
+    return nn.MixtureOfExperts(
+        router, experts, config.chosen_experts, config.balance, config.switch
+    )
 
 
 def residual(config: ModelConfig) -> nn.Module:
@@ -42,7 +44,7 @@ def rotary_positions(config: ModelConfig) -> nn.Module | None:
     if config.positions != "rotary":
         return None
     turns = config.rotary_slow, config.rotary_fast
-    stretch = Stretch(config.rotary_stretch, config.rotary_context, *turns)
+    stretch = RopeScaling(config.rotary_stretch, config.rotary_context, *turns)
     return nn.RotaryPositions(config.key_width, config.rotary_base, stretch)
 
 

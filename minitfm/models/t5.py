@@ -3,11 +3,11 @@
 from numpy.random import Generator
 
 from minitfm import nn
-from minitfm.autograd import Tensor
 from minitfm.backend import Array
 from minitfm.models.config import T5Config
 from minitfm.models.layers import Memory
 from minitfm.models.transformer import Transformer
+from minitfm.tensors.tensor import Tensor
 
 
 class T5(Transformer):

@@ -4,12 +4,13 @@ import numpy as np
 from numpy.random import Generator
 
 from minitfm import nn, ops
-from minitfm.autograd import Tensor
 from minitfm.backend import Array
 from minitfm.models.config import T5Config, TransformerConfig
 from minitfm.models.layers import DecoderLayer, EncoderLayer, Memory
 from minitfm.models.parts import added_positions, final_norm, relative_positions
-from minitfm.ops.noise import next_noise, word_dropout
+from minitfm.nn.penalties import counting_only
+from minitfm.ops.noise import next_dropout, word_dropout
+from minitfm.tensors.tensor import Tensor
 
 
 class Transformer(nn.Module):
@@ -28,6 +29,7 @@ class Transformer(nn.Module):
         self.encoder = [EncoderLayer(config, rng, around) for _ in range(config.layers)]
         self.decoder = [DecoderLayer(config, rng, behind) for _ in range(depth)]
         self.encoder_norm, self.decoder_norm = final_norm(config), final_norm(config)
+        self.eval()
 
     def tables(self, rng: Generator) -> list[nn.Embedding]:
         """To read the source, to read the target, and to write. Tied, one does it all (§3.4)."""
@@ -37,14 +39,15 @@ class Transformer(nn.Module):
         return [nn.Embedding(*shape, rng) for _ in range(3)]
 
     def embed(self, embedding: nn.Embedding, ids: Array, start: int = 0) -> Tensor:
-        x = embedding(word_dropout(ids, next_noise(self.word_dropout)))
+        x = embedding(word_dropout(ids, next_dropout(self.word_dropout, self.training)))
         return self.dropout(self.positions(x, start) if self.positions else x)
 
     def encode(self, source: Array) -> Memory:
         source = self.embedding.checked(source)
         x, mask = self.embed(self.embedding, source), nn.padding_mask(source, self.config.pad)
-        for layer in self.encoder:
-            x = layer(x, mask)
+        with counting_only(mask):  # for experts, whose balancing loss must not count padding
+            for layer in self.encoder:
+                x = layer(x, mask)
         return Memory(self.encoder_norm(x) if self.encoder_norm else x, mask)
 
     def decode(self, target: Array, memory: Memory, cache: nn.KVCache | None = None) -> Tensor:
@@ -74,6 +77,6 @@ class Transformer(nn.Module):
         """
         target = self.target_embedding.checked(target)
         given, wanted = target[:, :-1], target[:, 1:]
-        x = self.decode(given, self.encode(source))
-        table = self.output_embedding.table
-        return ops.projected_cross_entropy(x, table, wanted, wanted != self.config.pad, smoothing)
+        with counting_only(real := wanted != self.config.pad):
+            x = self.decode(given, self.encode(source))
+        return ops.projected_cross_entropy(x, self.output_embedding.table, wanted, real, smoothing)

@@ -9,12 +9,12 @@ import numpy as np
 from numpy.random import Generator
 
 from minitfm import nn, ops
-from minitfm.autograd import Tensor
 from minitfm.backend import Array, to_device
 from minitfm.errors import InputError
 from minitfm.models.config import VisionConfig
 from minitfm.models.layers import EncoderLayer
 from minitfm.models.parts import added_positions, final_norm, relative_positions
+from minitfm.tensors.tensor import Tensor
 
 
 def patches(pictures: Tensor, side: int) -> Tensor:
@@ -38,6 +38,7 @@ class VisionTransformer(nn.Module):
         self.layers = [EncoderLayer(config, rng, relative) for _ in range(config.layers)]
         self.norm = final_norm(config)
         self.head = nn.Linear(d_model, config.vocab_size, rng, config.bias)
+        self.eval()
 
     def encode(self, pictures: Array) -> Tensor:
         """→ [batch, 1 + patches, d_model]. There is no mask: every patch sees every other."""

@@ -4,7 +4,10 @@ Activations are [batch, time, width]. A layer with random weights takes a NumPy 
 or else draws from the one that `minitfm.manual_seed` sets.
 """
 
-from minitfm.nn import functional, habits, init
+from typing import NoReturn
+
+from minitfm.aliases import missing
+from minitfm.nn import functional, init, utils
 from minitfm.nn.attention import CrossAttention, SelfAttention
 from minitfm.nn.cache import KVCache
 from minitfm.nn.containers import ModuleDict, ModuleList, Sequential
@@ -70,7 +73,9 @@ __all__ = [
     "merged_weights",
     "padding_mask",
     "sinusoids",
+    "utils",
 ]
 
-__getattr__ = habits.missing_layer
-habits.attach_to_modules()
+
+def __getattr__(name: str) -> NoReturn:
+    missing("minitfm.nn", name)

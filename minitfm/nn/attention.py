@@ -3,11 +3,11 @@
 from numpy.random import Generator
 
 from minitfm import ops
-from minitfm.autograd import Tensor
 from minitfm.backend import Array
 from minitfm.nn.cache import KVCache
 from minitfm.nn.layers import Linear
 from minitfm.nn.module import Module
+from minitfm.tensors.tensor import Tensor
 
 
 class MultiHeadAttention(Module):

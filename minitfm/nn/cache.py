@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from minitfm.autograd import Tensor
 from minitfm.backend import Array, array_module, to_numpy
 from minitfm.nn.module import Module
+from minitfm.tensors.tensor import Tensor
 
 
 class KVCache:

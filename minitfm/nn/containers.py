@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, Self
 
-from minitfm.autograd import Tensor
 from minitfm.nn.module import Module
+from minitfm.tensors.tensor import Tensor
 
 
 class ModuleList(Module):

@@ -2,16 +2,18 @@
 
 import functools
 import math
+from typing import Any
 
 import numpy as np
 from numpy.random import Generator
 
 from minitfm import ops
-from minitfm.autograd import Tensor, data_of
+from minitfm.aliases import alias, with_aliases
+from minitfm.autograd import data_of
 from minitfm.backend import Array, device_of, to_device
 from minitfm.nn.module import Module, Parameter
-from minitfm.spelling.making import generator
-from minitfm.spelling.words import also_called
+from minitfm.seeding import generator
+from minitfm.tensors.tensor import Tensor
 
 
 class Embedding(Module):
@@ -22,7 +24,9 @@ class Embedding(Module):
     With no `rng` it is PyTorch's layer instead, whose rows start at variance 1, with no factor.
     """
 
-    @also_called(num_embeddings="vocab_size", embedding_dim="d_model")
+    weight = alias("table")
+
+    @with_aliases
     def __init__(
         self, vocab_size: int, d_model: int, rng: Generator | None = None, scaled: bool = True
     ) -> None:
@@ -40,6 +44,13 @@ class Embedding(Module):
             if ids.dtype.kind not in "iu" or not np.all((ids >= 0) & (ids < size)):
                 raise ValueError(f"token ids must be whole numbers from 0 to {size - 1}")
         return to_device(ids, self.table.device)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        super().__setattr__(name, value)
+        if name == "table":
+            if value.layout == "linear":  # a Linear's weight, which is being tied to this
+                value.data = value.data.T.copy()
+            value.layout = "table"
 
 
 def sinusoids(length: int, d_model: int) -> np.ndarray:
@@ -61,4 +72,4 @@ class SinusoidalPositions(Module):
         _, time, d_model = x.shape
         stop = start + time
         table = _stored_sinusoids(1 << stop.bit_length(), d_model, x.dtype, x.device)
-        return x + table[start:stop]
+        return x + Tensor(table[start:stop])

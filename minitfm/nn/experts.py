@@ -5,7 +5,9 @@ There are many feed-forward layers, the experts, and a router sends each token t
     y = Σᵢ gateᵢ · expertᵢ(x),  where the gates are the softmax of the router's k highest scores
 
 So the weights grow with the number of experts, and the arithmetic only with k. The choice has no
-gradient, but the gates do, and the router learns through them.
+gradient, but the gates do, and the router learns through them. The softmax of a single score is
+always 1, so for k = 1 the gate is that of all the scores, as in the Switch Transformer (Fedus
+et al. 2022).
 """
 
 from collections.abc import Sequence
@@ -13,16 +15,21 @@ from collections.abc import Sequence
 import numpy as np
 
 from minitfm import ops
-from minitfm.autograd import Tensor
 from minitfm.backend import to_device
-from minitfm.context import open_penalties
+from minitfm.nn import penalties
 from minitfm.nn.layers import Linear
 from minitfm.nn.module import Module
+from minitfm.tensors.tensor import Tensor
 
 
 class MixtureOfExperts(Module):
     def __init__(
-        self, router: Linear, experts: Sequence[Module], chosen: int = 2, balance: float = 0.01
+        self,
+        router: Linear,
+        experts: Sequence[Module],
+        chosen: int = 2,
+        balance: float = 0.01,
+        switch: bool = True,
     ) -> None:
         if not 1 <= chosen <= len(experts) == router.weight.shape[1]:
             raise ValueError(
@@ -30,15 +37,16 @@ class MixtureOfExperts(Module):
                 f"and {chosen} are to be chosen: score each one, and choose from 1 to all"
             )
         self.router, self.experts = router, list(experts)
-        self.chosen, self.balance = chosen, balance
+        self.chosen, self.balance, self.switch = chosen, balance, switch and chosen == 1
 
     def forward(self, x: Tensor) -> Tensor:
         tokens = x.reshape(-1, x.shape[-1])
         scores = self.router(tokens)  # [tokens, experts]
         is_chosen = highest(scores.numpy(), self.chosen)
-        gates = ops.softmax(scores, to_device(is_chosen, x.device))  # 0 for the other experts
-        if self.balance and (penalties := open_penalties()) is not None:
-            penalties.append(imbalance(scores, is_chosen) * self.balance)
+        gates = ops.softmax(scores, None if self.switch else to_device(is_chosen, x.device))
+        if self.balance and (collected := penalties.collected.get()) is not None:
+            real = penalties.real_tokens(len(tokens))
+            collected.append(imbalance(scores[real], is_chosen[real]) * self.balance)
 
         # Each expert takes its own tokens at once, and the answers are laid end to end.
         answers = []

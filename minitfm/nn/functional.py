@@ -1,28 +1,39 @@
 """PyTorch's `F`, with its arguments and its layouts, over our ops."""
 
-from typing import Any
+from typing import Any, NoReturn
 
 from minitfm import ops
-from minitfm.autograd import Tensor, data_of
+from minitfm.aliases import missing, with_aliases
+from minitfm.autograd import data_of
 from minitfm.nn.layers import Dropout
 from minitfm.ops.arguments import IGNORED
 from minitfm.ops.norm import EPSILON
-from minitfm.spelling.making import arange, ones, zeros
-from minitfm.spelling.selecting import where
-from minitfm.spelling.words import as_tensor
-from minitfm.tensor_like import WORDS
+from minitfm.tensors.creation import arange, ones, zeros
+from minitfm.tensors.functions import FUNCTIONS, where
+from minitfm.tensors.promotion import wrapped
+from minitfm.tensors.tensor import Tensor
 
-relu, gelu, silu, tanh, sigmoid = map(WORDS.get, ("relu", "gelu", "silu", "tanh", "sigmoid"))
-softmax, log_softmax = WORDS["softmax"], WORDS["log_softmax"]
+gelu, tanh, sigmoid = FUNCTIONS["gelu"], FUNCTIONS["tanh"], FUNCTIONS["sigmoid"]
+softmax, log_softmax = FUNCTIONS["softmax"], FUNCTIONS["log_softmax"]
 
 
-def leaky_relu(x: Tensor, negative_slope: float = 0.01) -> Tensor:
-    return where(x > 0, x, x * negative_slope)
+def relu(x: Tensor, inplace: bool = False) -> Tensor:
+    return x.relu_() if inplace else wrapped(x).relu()
+
+
+def silu(x: Tensor, inplace: bool = False) -> Tensor:
+    return x.silu_() if inplace else wrapped(x).silu()
+
+
+def leaky_relu(x: Tensor, negative_slope: float = 0.01, inplace: bool = False) -> Tensor:
+    y = where(x > 0, x, x * negative_slope)
+    return x.copy_(y) if inplace else y
 
 
 def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
-    """`weight` is [outputs, inputs], as in PyTorch and in an embedding. A Linear's is not."""
-    return ops.linear(x, weight.transpose(), bias)
+    """`weight` is [outputs, inputs], as in PyTorch, unless it is a Linear's own."""
+    is_ours = getattr(weight, "layout", None) == "linear"
+    return ops.linear(x, weight if is_ours else weight.T, bias)
 
 
 def layer_norm(
@@ -35,15 +46,15 @@ def layer_norm(
     return ops.layer_norm(x, weight, bias, eps)
 
 
-def dropout(x: Tensor, p: float = 0.5, training: bool = True) -> Tensor:
-    return Dropout(p)(x) if training else x
+def dropout(x: Tensor, p: float = 0.5, training: bool = True, inplace: bool = False) -> Tensor:
+    return Dropout(p, inplace)(x) if training else x
 
 
 def one_hot(ids: Any, num_classes: int) -> Tensor:
-    ids = as_tensor(ids)
+    ids = wrapped(ids)
     if ((ids < 0) | (ids >= num_classes)).any():
         raise ValueError(f"one_hot takes ids from 0 to {num_classes - 1}")
-    return Tensor(ids[..., None] == arange(num_classes)).long()
+    return (ids[..., None] == arange(num_classes)).long()
 
 
 def scaled_dot_product_attention(
@@ -66,6 +77,7 @@ def scaled_dot_product_attention(
     return dropout(ops.softmax(scores, attn_mask), dropout_p) @ value
 
 
+@with_aliases
 def cross_entropy(
     input: Tensor,
     target: Any,
@@ -75,7 +87,7 @@ def cross_entropy(
     label_smoothing: float = 0.0,
 ) -> Tensor:
     """The vocabulary is axis 1, as in PyTorch. In ops.cross_entropy it is the last."""
-    target = as_tensor(target)
+    target = wrapped(target)
     if input.ndim > 2:
         if target.shape != (len(input), *input.shape[2:]):
             raise ValueError(
@@ -92,6 +104,7 @@ def cross_entropy(
     return where(real, losses - label_smoothing * log_p.mean(-1) if label_smoothing else losses, 0)
 
 
+@with_aliases
 def mse_loss(input: Tensor, target: Any, *, reduction: str = "mean") -> Tensor:
     if input.shape != target.shape:
         raise ValueError(f"mse_loss would broadcast {input.shape} and {target.shape}: reshape one")
@@ -103,3 +116,7 @@ def _reduced(mean: Tensor, total: Tensor, reduction: str) -> Tensor:
     if reduction not in ("mean", "sum"):
         raise ValueError(f"reduction must be 'mean', 'sum' or 'none', not {reduction!r}")
     return mean if reduction == "mean" else total
+
+
+def __getattr__(name: str) -> NoReturn:
+    missing("minitfm.nn.functional", name)

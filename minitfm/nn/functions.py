@@ -5,8 +5,8 @@ from collections.abc import Callable
 from typing import Any, ClassVar
 
 import minitfm.nn.functional as functional
-from minitfm.autograd import Tensor
 from minitfm.nn.module import Module
+from minitfm.tensors.tensor import Tensor
 
 
 class Function(Module):
@@ -14,7 +14,7 @@ class Function(Module):
 
     function: ClassVar[Callable[..., Tensor]]
 
-    def __init__(self, *settings: Any, inplace: bool = False, **named: Any) -> None:
+    def __init__(self, *settings: Any, **named: Any) -> None:
         inspect.signature(self.function).bind_partial(None, *settings, **named)  # refuses a typo
         self.settings, self.named = settings, named
 
@@ -26,14 +26,14 @@ def _module(name: str, function: Any) -> type[Function]:
     return type(name, (Function,), {"function": staticmethod(function), "__module__": __name__})
 
 
-Identity = _module("Identity", lambda x: x)
+Identity = _module("Identity", lambda x, *_, **__: x)
 ReLU = _module("ReLU", functional.relu)
 LeakyReLU = _module("LeakyReLU", functional.leaky_relu)
-GELU = _module("GELU", functional.gelu)
+GELU = _module("GELU", Tensor.gelu)
 SiLU = _module("SiLU", functional.silu)
-Tanh = _module("Tanh", functional.tanh)
-Sigmoid = _module("Sigmoid", functional.sigmoid)
-Softmax = _module("Softmax", functional.softmax)
-LogSoftmax = _module("LogSoftmax", functional.log_softmax)
+Tanh = _module("Tanh", Tensor.tanh)
+Sigmoid = _module("Sigmoid", Tensor.sigmoid)
+Softmax = _module("Softmax", Tensor.softmax)
+LogSoftmax = _module("LogSoftmax", Tensor.log_softmax)
 CrossEntropyLoss = _module("CrossEntropyLoss", functional.cross_entropy)
 MSELoss = _module("MSELoss", functional.mse_loss)

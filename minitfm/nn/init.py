@@ -3,16 +3,14 @@
 import math
 from typing import Any
 
-from minitfm.autograd import data_of
-from minitfm.backend import device_of, to_device
-from minitfm.spelling.making import generator
+from minitfm.context import no_grad
+from minitfm.seeding import generator
+from minitfm.tensors.promotion import wrapped
 
 
+@no_grad()
 def constant_(weight: Any, val: Any) -> Any:
-    if getattr(weight, "node", None):
-        raise TypeError("this is a copy of the weight. To set a part, do it in `with no_grad():`.")
-    array = data_of(weight)
-    array[...] = to_device(val, device_of(array))
+    wrapped(weight).copy_(val)
     return weight
 
 

@@ -7,12 +7,13 @@ import numpy as np
 from numpy.random import Generator
 
 from minitfm import ops
-from minitfm.autograd import Tensor
+from minitfm.aliases import alias, with_aliases
 from minitfm.nn.module import Module, Parameter
-from minitfm.ops.noise import next_noise
+from minitfm.ops.arguments import one_axis
+from minitfm.ops.noise import next_dropout
 from minitfm.ops.norm import EPSILON
-from minitfm.spelling.making import generator
-from minitfm.spelling.words import also_called
+from minitfm.seeding import generator
+from minitfm.tensors.tensor import Tensor
 
 ACTIVATIONS = {"relu": ops.relu, "gelu": ops.gelu, "gelu_tanh": ops.gelu_tanh, "silu": ops.silu}
 GATED = {"swiglu": ops.silu, "geglu": ops.gelu_tanh}
@@ -23,7 +24,7 @@ class Linear(Module):
 
     adapter: Any = None  # a small module that learns a change to W: see lora.py
 
-    @also_called(in_features="inputs", out_features="outputs")
+    @with_aliases
     def __init__(self, inputs: int, outputs: int, rng: Generator | None = None, bias: bool = True):
         # Uniform with variance 1/(3·inputs): each sublayer starts as a small change to its input.
         limit = 1 / math.sqrt(inputs)
@@ -31,8 +32,14 @@ class Linear(Module):
         self.bias = Parameter(np.zeros(outputs)) if bias else None
 
     def forward(self, x: Tensor) -> Tensor:
-        y = ops.linear(x, self.weight, self.bias)
+        weight = self.weight.T if self.weight.layout == "table" else self.weight  # if it is tied
+        y = ops.linear(x, weight, self.bias)
         return y + self.adapter(x) if self.adapter else y
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        super().__setattr__(name, value)
+        if name == "weight":
+            value.layout = value.layout or "linear"
 
 
 class FeedForward(Module):
@@ -62,9 +69,11 @@ class FeedForward(Module):
 
 
 class LayerNorm(Module):
-    @also_called(normalized_shape="width", eps="epsilon")
+    weight, eps = alias("gain"), alias("epsilon")
+
+    @with_aliases
     def __init__(self, width: int, epsilon: float = EPSILON) -> None:
-        self.gain = Parameter(np.ones(width))
+        self.gain = Parameter(np.ones(one_axis(width)))
         self.bias = Parameter(np.zeros(width))
         self.epsilon = epsilon
 
@@ -75,23 +84,30 @@ class LayerNorm(Module):
 class RMSNorm(Module):
     """LayerNorm without the mean and without the bias, as in T5 and Llama."""
 
-    @also_called(normalized_shape="width", eps="epsilon")
-    def __init__(self, width: int, epsilon: float = EPSILON) -> None:
-        self.gain = Parameter(np.ones(width))
-        self.epsilon = epsilon
+    weight, eps = alias("gain"), alias("epsilon")
+
+    @with_aliases
+    def __init__(self, width: int, epsilon: float | None = None) -> None:
+        self.gain = Parameter(np.ones(one_axis(width)))
+        self.epsilon = epsilon  # None is the least that the precision can add to 1
 
     def forward(self, x: Tensor) -> Tensor:
-        return ops.rms_norm(x, self.gain, self.epsilon)
+        epsilon = float(np.finfo(x.dtype).eps) if self.epsilon is None else self.epsilon
+        return ops.rms_norm(x, self.gain, epsilon)
 
 
 class Dropout(Module):
-    """Acts only inside `with dropout_on(seed)`, and draws a new mask each time it is called."""
+    """Acts only in training mode, and draws a new mask each time it is called."""
 
-    @also_called(p="rate")
-    def __init__(self, rate: float = 0.5) -> None:
+    p = alias("rate")
+
+    @with_aliases
+    def __init__(self, rate: float = 0.5, inplace: bool = False) -> None:
         if not 0 <= rate < 1:
             raise ValueError(f"a dropout rate must be at least 0 and below 1, not {rate}")
-        self.rate = rate
+        self.rate, self.inplace = rate, inplace
 
     def forward(self, x: Tensor) -> Tensor:
-        return ops.dropout(x, next_noise(self.rate))
+        if (spec := next_dropout(self.rate, self.training)) is None:
+            return x
+        return x.copy_(ops.dropout(x, spec)) if self.inplace else ops.dropout(x, spec)

@@ -9,11 +9,11 @@ change can be added into W afterwards, which leaves an ordinary model.
 import numpy as np
 from numpy.random import Generator
 
-from minitfm.autograd import Tensor
 from minitfm.backend import to_numpy
 from minitfm.errors import InputError
 from minitfm.nn.layers import Linear
-from minitfm.nn.module import Module, walk
+from minitfm.nn.module import Module
+from minitfm.tensors.tensor import Tensor
 
 
 class Adapter(Module):
@@ -28,7 +28,7 @@ class Adapter(Module):
 
 def add_adapters(model: Module, rank: int, seed: int = 0) -> None:
     """Freezes every parameter, and gives each linear layer an adapter to learn with."""
-    layers, rng = list(_linear_layers(model)), np.random.default_rng(seed)
+    layers, rng = _linear_layers(model), np.random.default_rng(seed)
     if not layers or any(layer.adapter for layer in layers):
         raise InputError("LoRA needs a model that has nn.Linear layers, and no adapters yet.")
     if not 1 <= rank <= (most := max(min(layer.weight.shape) for layer in layers)):
@@ -38,7 +38,7 @@ def add_adapters(model: Module, rank: int, seed: int = 0) -> None:
     for layer in layers:
         inputs, outputs = layer.weight.shape
         adapter = Adapter(inputs, outputs, rank, rng)
-        layer.adapter = adapter.astype(layer.weight.dtype).to(layer.weight.device)
+        layer.adapter = adapter.to(layer.weight)
 
 
 def merged_weights(model: Module) -> dict[str, np.ndarray]:
@@ -56,6 +56,6 @@ def merged_weights(model: Module) -> dict[str, np.ndarray]:
     return weights
 
 
-def _linear_layers(model: Module) -> dict[Linear, None]:
-    """In order, and each once, even if it is shared."""
-    return dict.fromkeys(part for _, part in walk(model) if isinstance(part, Linear))
+def _linear_layers(model: Module) -> list[Linear]:
+    """A head that is tied to an embedding is left out: merging into it would change both."""
+    return [m for m in model.modules() if isinstance(m, Linear) and m.weight.layout == "linear"]

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
-from minitfm.autograd import Tensor
+from minitfm.tensors.tensor import Tensor
 
 Line = tuple[str, str, str]  # the indented name, what it is, and how many parameters it holds
 

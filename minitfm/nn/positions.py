@@ -8,12 +8,12 @@ import numpy as np
 from numpy.random import Generator
 
 from minitfm import ops
-from minitfm.autograd import Tensor
 from minitfm.backend import Array, array_module
 from minitfm.errors import InputError
 from minitfm.nn.module import Module, Parameter
-from minitfm.ops.rotary import NO_STRETCH, Stretch
-from minitfm.spelling.making import generator
+from minitfm.ops.rotary import NO_SCALING, RopeScaling
+from minitfm.seeding import generator
+from minitfm.tensors.tensor import Tensor
 
 
 class LearnedPositions(Module):
@@ -38,7 +38,7 @@ class LearnedPositions(Module):
 class RotaryPositions(Module):
     """Llama's. Turning two vectors alike leaves their dot product, so only distance counts."""
 
-    def __init__(self, d_key: int, base: float = 10_000, stretch: Stretch = NO_STRETCH) -> None:
+    def __init__(self, d_key: int, base: float = 10_000, stretch: RopeScaling = NO_SCALING) -> None:
         self.d_key, self.base, self.stretch = d_key, base, stretch
 
     def forward(self, x: Tensor, start: int = 0) -> Tensor:

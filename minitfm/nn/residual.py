@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from typing import Any
 
-from minitfm.autograd import Tensor
 from minitfm.nn.layers import Dropout
 from minitfm.nn.module import Module
+from minitfm.tensors.tensor import Tensor
 
 Sublayer = Callable[..., Tensor]  # it takes x, and perhaps more, such as a mask
 

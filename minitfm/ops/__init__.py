@@ -10,7 +10,6 @@ from minitfm.ops.gelu import gelu, gelu_tanh, silu
 from minitfm.ops.loss import cross_entropy, projected_cross_entropy
 from minitfm.ops.noise import dropout
 from minitfm.ops.norm import layer_norm, rms_norm
-from minitfm.ops.operators import attach_to_tensor
 from minitfm.ops.projection import embedding, linear
 from minitfm.ops.rotary import rotate
 
@@ -37,5 +36,3 @@ __all__ = [
     "softmax",
     "tanh",
 ]
-
-attach_to_tensor()

@@ -68,8 +68,7 @@ def require_width(x: Array, weight: Array) -> None:
     if x.shape[-1:] != weight.shape[:1]:
         raise InputError(
             f"linear: the input is {x.shape} and the weight {weight.shape}. A weight is [inputs, "
-            "outputs], the transpose of PyTorch's. To use an embedding's table as the last layer, "
-            "write x @ embedding.weight.T."
+            "outputs], the transpose of PyTorch's."
         )
 
 
@@ -79,3 +78,10 @@ def require_sentences(q: Array, k: Array, v: Array) -> None:
             f"attention takes [batch, time, width], not {q.shape}, and splits the heads itself. "
             "If they are split already, use nn.functional.scaled_dot_product_attention."
         )
+
+
+def one_axis(shape: Any) -> int:
+    """The width of a norm, which PyTorch also takes as a shape."""
+    if np.size(shape) != 1:
+        raise InputError(f"a norm acts on the last axis alone, not on {shape}. Flatten them first.")
+    return int(np.ravel(shape)[0])

@@ -92,7 +92,7 @@ def matmul(a: Array, b: Array) -> tuple[Array, Backward]:
 
 @op
 def sum_over(x: Array, axis: Axis = None, keepdims: bool = False) -> tuple[Array, Backward]:
-    """Every term of a sum has slope 1, so backward hands the same gradient to each."""
+    """Every term of a sum has derivative 1, so backward hands the same gradient to each."""
     xp, shape = array_module(x), x.shape
     y = x.sum(axis, keepdims=True)
     kept_shape = y.shape

@@ -5,13 +5,9 @@ from minitfm.backend import Array, array_module
 from minitfm.ops.activations import softmax
 from minitfm.ops.arguments import require_sentences
 from minitfm.ops.basic import unbroadcast
+from minitfm.ops.chunked_attention import chunked_attention, is_long
 from minitfm.ops.fast_numpy import product_for_softmax
-
-
-def split_heads(x: Array, heads: int) -> Array:
-    """[batch, time, width] → [batch, heads, time, d_k]. Each head sees its own slice of width."""
-    batch, time, width = x.shape
-    return x.reshape(batch, time, heads, width // heads).swapaxes(1, 2)
+from minitfm.ops.heads import split_heads
 
 
 def joined_product(a: Array, b: Array) -> Array:
@@ -44,6 +40,8 @@ def attention(
     `scale` takes the place of 1/√d_k. A `bias`, as some later models have, is added to the scores.
     """
     require_sentences(q, k, v)
+    if bias is None and is_long(q, k, v):  # the same, without keeping queries × keys weights
+        return chunked_attention.on_arrays(q, k, v, mask, heads, scale)
     xp, k_shape, v_shape = array_module(q), k.shape, v.shape
     q, k, v = (split_heads(x, heads) for x in (q, k, v))
     scale = q.shape[-1] ** -0.5 if scale is None else scale

@@ -1,21 +1,24 @@
 """Each fused op again, written as its equation in basic ops, with no backward of its own.
 
 These show that autograd alone is enough, and the tests hold the fused ops to them. To run a whole
-model this way, at a fraction of the speed: `with using_forms(EQUATIONS): ...`
+model this way, at a fraction of the speed: `with overriding(EQUATIONS): ...`
 """
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from minitfm import ops
-from minitfm.autograd import Method, Op, Tensor, data_of
+from minitfm.autograd import Op, data_of
 from minitfm.backend import Array, array_module
 from minitfm.ops.arguments import as_mask
 from minitfm.ops.gelu import CUBIC, STEEPNESS, normal_cdf
-from minitfm.ops.noise import Noise
+from minitfm.ops.heads import join_heads, split_heads
+from minitfm.ops.noise import DropoutSpec
 from minitfm.ops.norm import EPSILON
-from minitfm.ops.rotary import NO_STRETCH, Stretch, rotary_angles
+from minitfm.ops.rotary import NO_SCALING, RopeScaling, rotary_angles
+from minitfm.tensors.tensor import Tensor
 
 
 def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
@@ -26,32 +29,27 @@ def embedding(table: Tensor, ids: Array, scale: float = 1.0) -> Tensor:
     return table[ids] * scale
 
 
-def dropout(x: Tensor, noise: Noise | None) -> Tensor:
-    return x if noise is None else x * noise.multipliers(x.data)
+def dropout(x: Tensor, spec: DropoutSpec | None) -> Tensor:
+    return x if spec is None else x * spec.multipliers(x.data)
 
 
 def softmax(x: Tensor, mask: Array | None = None, dim: int = -1) -> Tensor:
     if mask is not None:
         x = x.masked_fill(~as_mask(data_of(mask), x.shape, x.device), -np.inf)
     e = ops.exp(x - array_module(x.data).nan_to_num(x.data.max(dim, keepdims=True)))
-    total = e.sum(dim, keepdims=True)
+    total = e.sum(dim, keepdim=True)
     return e / (total + (total.data == 0))  # a fully masked row is 0/1
 
 
 def log_softmax(x: Tensor, dim: int = -1) -> Tensor:
     x = x - x.data.max(dim, keepdims=True)
-    return x - ops.log(ops.exp(x).sum(dim, keepdims=True))
+    return x - ops.log(ops.exp(x).sum(dim, keepdim=True))
 
 
 def layer_norm(x: Tensor, gain: Tensor, bias: Tensor, epsilon: float = EPSILON) -> Tensor:
-    centred = x - x.mean(-1, keepdims=True)
-    variance = (centred**2).mean(-1, keepdims=True)
+    centred = x - x.mean(-1, keepdim=True)
+    variance = (centred**2).mean(-1, keepdim=True)
     return gain * centred / (variance + epsilon) ** 0.5 + bias
-
-
-def split_heads(x: Tensor, heads: int) -> Tensor:
-    batch, time, width = x.shape
-    return x.reshape(batch, time, heads, width // heads).transpose(1, 2)
 
 
 def attention_weights(
@@ -70,8 +68,7 @@ def attention_weights(
 
 def blend(weights: Tensor, v: Tensor) -> Tensor:
     """Each head's mix of its values, with the heads laid side by side again."""
-    batch, heads, queries, _ = weights.shape
-    return (weights @ split_heads(v, heads)).transpose(1, 2).reshape(batch, queries, -1)
+    return join_heads(weights @ split_heads(v, weights.shape[1]))
 
 
 def attention(q: Tensor, k: Tensor, v: Tensor, *others: Any, **settings: Any) -> Tensor:
@@ -82,6 +79,7 @@ def cross_entropy(
     logits: Tensor, targets: Array, mask: Array | None = None, smoothing: float = 0.0
 ) -> Tensor:
     xp, vocab_size = array_module(logits.data), logits.shape[-1]
+    targets, mask = data_of(targets), data_of(mask)
     onehot = targets[..., None] == xp.arange(vocab_size)
     q = (1 - smoothing) * onehot + smoothing / vocab_size
     losses = -(log_softmax(logits) * q).sum(-1)
@@ -107,11 +105,11 @@ def silu(x: Tensor) -> Tensor:
 
 
 def rms_norm(x: Tensor, gain: Tensor, epsilon: float = EPSILON) -> Tensor:
-    return gain * x / ((x**2).mean(-1, keepdims=True) + epsilon) ** 0.5
+    return gain * x / ((x**2).mean(-1, keepdim=True) + epsilon) ** 0.5
 
 
 def rotate(
-    x: Tensor, d_head: int, start: int = 0, base: float = 10_000, stretch: Stretch = NO_STRETCH
+    x: Tensor, d_head: int, start: int = 0, base: float = 10_000, stretch: RopeScaling = NO_SCALING
 ) -> Tensor:
     angles = rotary_angles(start + x.shape[1], d_head, base, stretch)[start:]
     cos, sin, heads = np.cos(angles), np.sin(angles), split_heads(x, x.shape[-1] // d_head)
@@ -126,6 +124,6 @@ def repeat_heads(x: Tensor, heads: int, times: int) -> Tensor:
 
 
 # Each op, and the function above that has its name.
-EQUATIONS: dict[Op, Method] = {
+EQUATIONS: dict[Op, Callable[..., Tensor]] = {
     getattr(ops, name): equation for name, equation in list(vars().items()) if name in ops.__all__
 }

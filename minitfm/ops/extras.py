@@ -1,4 +1,4 @@
-"""The few more ops that the vocabulary in spelling/ needs, and the Transformer does not."""
+"""The few more ops that a tensor's methods need, and the Transformer does not."""
 
 import string
 from collections.abc import Sequence
@@ -51,8 +51,8 @@ def maximum(a: Array, b: Array) -> tuple[Array, Backward]:
     """The larger one gets the gradient. In a tie each gets half."""
 
     def backward(dy: Array) -> tuple[Array, Array]:
-        share = (a > b) + 0.5 * (a == b)
-        return unbroadcast(dy * share, a.shape), unbroadcast(dy * (1 - share), b.shape)
+        weight = (a > b) + 0.5 * (a == b)
+        return unbroadcast(dy * weight, a.shape), unbroadcast(dy * (1 - weight), b.shape)
 
     return array_module(a).maximum(a, b), backward
 
@@ -89,9 +89,23 @@ def expand(x: Array, shape: Sequence[int]) -> tuple[Array, Backward]:
 
 
 @op
-def cast(x: Array, dtype: Any) -> tuple[Array, Backward]:
+def cast(x: Array, dtype: Any, order: str = "K") -> tuple[Array, Backward]:
     """A copy in this precision. The engine brings every gradient back to its input's."""
-    return x.astype(dtype), lambda dy: (dy,)
+    return x.astype(dtype, order), lambda dy: (dy,)
+
+
+@op
+def index_put(x: Array, values: Array, key: Any) -> tuple[Array, Backward]:
+    """A copy of x with x[key] = values. What was overwritten gets no gradient."""
+    y, shape = x.copy(), values.shape
+    y[key] = values
+
+    def backward(dy: Array) -> tuple[Array, Array]:
+        dx, dvalues = dy.copy(), dy[key]
+        dx[key] = 0
+        return dx, unbroadcast(dvalues[(None,) * (len(shape) - dvalues.ndim)], shape)
+
+    return y, backward
 
 
 @op

@@ -1,20 +1,20 @@
 """The two ops with large weights, for when those weights are frozen, as under LoRA.
 
-The usual forms would work out a weight's gradient only for the engine to drop it. That is a third
+The usual ops would work out a weight's gradient only for the engine to drop it. That is a third
 of a step's arithmetic, and as much memory as the weight itself.
 """
 
 import math
+from collections.abc import Callable
 from typing import Any
 
-from minitfm.autograd import Backward, Tensor, op, vertex_of
+from minitfm.autograd import Backward, Op, op, vertex_of
 from minitfm.backend import Array, array_module
-from minitfm.context import Forms, is_recording
+from minitfm.context import Overrides, recording
 from minitfm.ops.arguments import as_targets
 from minitfm.ops.fast_numpy import as_rows
-from minitfm.ops.loss import MOST_LOGITS, projected_cross_entropy, score_logits, shares_of_mean
+from minitfm.ops.loss import MOST_LOGITS, projected_cross_entropy, score_logits, weights_in_mean
 from minitfm.ops.projection import linear
-from minitfm.ops.swapping import swapped_if
 
 
 @op
@@ -29,24 +29,28 @@ def frozen_projected_cross_entropy(
     x: Array, table: Array, targets: Array, mask: Array | None = None, smoothing: float = 0.0
 ) -> tuple[Array, Backward]:
     targets, real = as_targets(targets, mask, x, vocab_size=len(table))
-    xp, shape, shares, x = array_module(x), x.shape, shares_of_mean(real, x.dtype), as_rows(x)
-    losses, dx = xp.empty_like(shares), xp.empty_like(x)
+    xp, shape, weights, x = array_module(x), x.shape, weights_in_mean(real, x.dtype), as_rows(x)
+    losses, dx = xp.empty_like(weights), xp.empty_like(x)
     chunks = min(math.ceil(len(x) * len(table) / MOST_LOGITS), len(x))
     for chunk in (slice(first, None, chunks) for first in range(chunks)):
         z = x[chunk] @ table.T
         losses[chunk] = score_logits(z, targets[chunk], smoothing)
-        if is_recording():
+        if recording.get():
             dx[chunk] = z @ table
-    return (shares * losses).sum(), lambda dloss: ((dx * (shares * dloss)).reshape(shape),)
+    return (weights * losses).sum(), lambda dloss: ((dx * (weights * dloss)).reshape(shape),)
 
 
-def _is_frozen(x: Tensor, *others: Any, **settings: Any) -> bool:
-    return all(vertex_of(each) is None for each in others)
+def _unless_learned(usual: Op, frozen: Op) -> Callable[..., Any]:
+    def either(x: Any, *others: Any, **settings: Any) -> Any:
+        is_frozen = all(vertex_of(each) is None for each in others)
+        return (frozen if is_frozen else usual.apply)(x, *others, **settings)
+
+    return either
 
 
-SPARING_FROZEN: Forms = {  # for `using_forms`
-    linear: swapped_if(_is_frozen, linear, frozen_linear),
-    projected_cross_entropy: swapped_if(
-        _is_frozen, projected_cross_entropy, frozen_projected_cross_entropy
+SPARING_FROZEN: Overrides = {
+    linear: _unless_learned(linear, frozen_linear),
+    projected_cross_entropy: _unless_learned(
+        projected_cross_entropy, frozen_projected_cross_entropy
     ),
 }

@@ -13,7 +13,7 @@ import numpy as np
 
 from minitfm.autograd import Backward, op
 from minitfm.backend import Array, array_module
-from minitfm.context import is_recording
+from minitfm.context import recording
 from minitfm.ops.arguments import as_targets
 from minitfm.ops.fast_numpy import as_rows, in_blocks, row_sums, zero_unless
 
@@ -37,10 +37,10 @@ def score_logits(z: Array, targets: Array, smoothing: float) -> Array:
     return xp.concatenate(losses)
 
 
-def shares_of_mean(real: Array, dtype: np.dtype) -> Array:
+def weights_in_mean(real: Array, dtype: np.dtype) -> Array:
     """Each position's weight in the mean, [rows, 1]: 1/n for the n real tokens, 0 for padding."""
-    shares = real.astype(np.result_type(dtype, 1.0))[:, None]
-    return shares / array_module(real).maximum(shares.sum(), 1)
+    weights = real.astype(np.result_type(dtype, 1.0))[:, None]
+    return weights / array_module(real).maximum(weights.sum(), 1)
 
 
 @op
@@ -49,10 +49,10 @@ def cross_entropy(
 ) -> tuple[Array, Backward]:
     """The mean loss of logits [..., V] for targets [...], over positions where `mask` is True."""
     targets, real = as_targets(targets, mask, logits, vocab_size=logits.shape[-1])
-    shape, shares = logits.shape, shares_of_mean(real, logits.dtype)
-    z = as_rows(logits).astype(shares.dtype, order="C")  # a copy
-    losses = zero_unless(shares != 0, score_logits(z, targets, smoothing))
-    return (shares * losses).sum(), lambda dloss: ((z * (shares * dloss)).reshape(shape),)
+    shape, weights = logits.shape, weights_in_mean(real, logits.dtype)
+    z = as_rows(logits).astype(weights.dtype, order="C")  # a copy
+    losses = zero_unless(weights != 0, score_logits(z, targets, smoothing))
+    return (weights * losses).sum(), lambda dloss: ((z * (weights * dloss)).reshape(shape),)
 
 
 @op
@@ -65,18 +65,18 @@ def projected_cross_entropy(
     is made, scored and differentiated at once, and backward has only to scale the gradients.
     """
     targets, real = as_targets(targets, mask, x, vocab_size=len(table))
-    xp, shape, shares, x = array_module(x), x.shape, shares_of_mean(real, x.dtype), as_rows(x)
-    losses, dx, dtable = xp.empty_like(shares), xp.empty_like(x), xp.zeros_like(table)
+    xp, shape, weights, x = array_module(x), x.shape, weights_in_mean(real, x.dtype), as_rows(x)
+    losses, dx, dtable = xp.empty_like(weights), xp.empty_like(x), xp.zeros_like(table)
     chunks = min(math.ceil(len(x) * len(table) / MOST_LOGITS), len(x))
     for first in range(chunks):
         chunk = slice(first, None, chunks)  # rows dealt out like cards, so that no chunk is small
         z = x[chunk] @ table.T
         losses[chunk] = score_logits(z, targets[chunk], smoothing)
-        if is_recording():  # z is now p − q, and the rest is a linear layer's backward
+        if recording.get():  # z is now p − q, and the rest is a linear layer's backward
             dx[chunk] = z @ table
-            dtable += z.T @ (x[chunk] * shares[chunk])
+            dtable += z.T @ (x[chunk] * weights[chunk])
 
     def backward(dloss: Array) -> tuple[Array, Array]:
-        return (dx * (shares * dloss)).reshape(shape), dtable * dloss
+        return (dx * (weights * dloss)).reshape(shape), dtable * dloss
 
-    return (shares * losses).sum(), backward
+    return (weights * losses).sum(), backward

@@ -1,7 +1,7 @@
 """Dropout (Srivastava et al. 2014): zero some values at random, and scale the others up to match.
 
-The randomness is a pure function of a seed, the site and the element, with no generator to keep.
-So a run resumes exactly, threads do not interfere, and a CPU and a GPU draw the same masks.
+A mask is a pure function of a seed, the site and the element. So with the seed pinned, a run
+resumes exactly, threads do not interfere, and a CPU and a GPU draw the same masks.
 """
 
 import itertools
@@ -15,11 +15,12 @@ import numpy as np
 
 from minitfm.autograd import Backward, op
 from minitfm.backend import Array, array_module
-from minitfm.context import holding, replaceable
+from minitfm.context import holding, overridable
+from minitfm.seeding import generator
 from minitfm.special_tokens import END, UNKNOWN
 
 
-class Noise(NamedTuple):
+class DropoutSpec(NamedTuple):
     """Everything that decides one dropout mask."""
 
     rate: float
@@ -48,44 +49,43 @@ def splitmix64(counters: Array, seed: int | Array) -> Array:
 
 
 @op
-def dropout(x: Array, noise: Noise | None) -> tuple[Array, Backward]:
-    """With no noise, which is how a model is evaluated, this is the identity."""
-    if noise is None:
+def dropout(x: Array, spec: DropoutSpec | None) -> tuple[Array, Backward]:
+    """With no spec, which is how a model is evaluated, this is the identity."""
+    if spec is None:
         return x, lambda dy: (dy,)
-    multipliers = noise.multipliers(x)
+    multipliers = spec.multipliers(x)
     return x * multipliers, lambda dy: (dy * multipliers,)
 
 
-@replaceable
-def word_dropout(ids: Array, noise: Noise | None) -> Array:
+@overridable
+def word_dropout(ids: Array, spec: DropoutSpec | None) -> Array:
     """Turns some words into UNKNOWN (Bowman et al. 2016). Ids have no slope, so it needs no op.
 
     A model that cannot count on any one word finds it harder to learn sentences by heart.
     """
-    if noise is None:
+    if spec is None:
         return ids
-    return array_module(ids).where(noise.kept(ids) | (ids <= END), ids, UNKNOWN)
+    return array_module(ids).where(spec.kept(ids) | (ids <= END), ids, UNKNOWN)
 
 
-_source: ContextVar[tuple[int | Array, Iterator[int]]] = ContextVar("dropout")
+_pinned: ContextVar[tuple[int | Array, Iterator[int]] | None] = ContextVar("dropout", default=None)
 
 
 def dropout_on(seed: int | Array) -> AbstractContextManager[None]:
-    """Dropout layers act only inside this block. The same seed gives the same masks again."""
-    return holding(_source, (seed, itertools.count()))
+    """In this block every module is in training mode, and the same seed gives the same masks."""
+    return holding(_pinned, (seed, itertools.count()))
 
 
 def is_dropout_on() -> bool:
-    return _source.get(None) is not None
+    return _pinned.get() is not None
 
 
-def next_noise(rate: float) -> Noise | None:
-    """Fresh noise for the next dropout site, or None outside `dropout_on`."""
-    source = _source.get(None)
-    if source is None or rate == 0:
+def next_dropout(rate: float, training: bool) -> DropoutSpec | None:
+    """What decides the next mask, or None if there is to be none."""
+    if not training or rate == 0:
         return None
-    seed, sites = source
-    return Noise(rate, seed, next(sites))
+    seed, sites = _pinned.get() or (int(generator().integers(2**63)), itertools.count())
+    return DropoutSpec(rate, seed, next(sites))
 
 
 def dropout_seed(seed: int, step: int, shard: int) -> int:

@@ -9,7 +9,7 @@ from minitfm.autograd import Backward, op
 from minitfm.backend import Array, array_module, device_of, to_device
 
 
-class Stretch(NamedTuple):
+class RopeScaling(NamedTuple):
     """Llama 3's way to read `factor` times more than the `context` that it first learned.
 
     A pair that makes many turns within that context has met every angle, and tells neighbours
@@ -28,11 +28,11 @@ class Stretch(NamedTuple):
         return 1 / (1 + slowed * (1 / self.factor - 1))
 
 
-NO_STRETCH = Stretch()
+NO_SCALING = RopeScaling()
 
 
 def rotary_angles(
-    length: int, d_head: int, base: float = 10_000, stretch: Stretch = NO_STRETCH
+    length: int, d_head: int, base: float = 10_000, stretch: RopeScaling = NO_SCALING
 ) -> np.ndarray:
     """angle[pos, i] = pos / base^(2i/d_head): the angles of the paper's sinusoids."""
     slowness = base ** (np.arange(0, d_head, 2) / d_head)
@@ -41,7 +41,7 @@ def rotary_angles(
 
 @functools.cache
 def cos_and_sin(
-    length: int, d_head: int, base: float, stretch: Stretch, dtype: np.dtype, device: str
+    length: int, d_head: int, base: float, stretch: RopeScaling, dtype: np.dtype, device: str
 ) -> Array:
     angles = rotary_angles(length, d_head, base, stretch)[:, None]  # the same for every head
     return to_device(np.stack([np.cos(angles), np.sin(angles)]).astype(dtype), device)
@@ -49,7 +49,7 @@ def cos_and_sin(
 
 @op
 def rotate(
-    x: Array, d_head: int, start: int = 0, base: float = 10_000, stretch: Stretch = NO_STRETCH
+    x: Array, d_head: int, start: int = 0, base: float = 10_000, stretch: RopeScaling = NO_SCALING
 ) -> tuple[Array, Backward]:
     """RoPE (Su et al. 2021): turns pairs of numbers, as points in a plane, by their position.
 

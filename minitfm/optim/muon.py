@@ -8,11 +8,12 @@ has the same directions, all at the same strength.
 import math
 from collections.abc import Sequence
 
-from minitfm.autograd import Tensor
+from minitfm.aliases import with_aliases
 from minitfm.backend import Array, array_module
 from minitfm.nn import Module
-from minitfm.optim.optimizers import Adam
-from minitfm.spelling.words import also_called
+from minitfm.optim.base import Group
+from minitfm.optim.defaults import PaperAdam
+from minitfm.tensors.tensor import Tensor
 
 MOMENTUM = 0.95
 COEFFICIENTS = 3.4445, -4.7750, 2.0315  # of the Newton-Schulz iteration, chosen to rise steeply
@@ -40,10 +41,10 @@ def orthogonalized(matrix: Array) -> Array:
     return x
 
 
-class Muon(Adam):
+class Muon(PaperAdam):
     """Muon for the matrices of linear layers, and Adam for tables, gains and biases."""
 
-    @also_called(lr="learning_rate", eps="epsilon")
+    @with_aliases
     def __init__(
         self,
         model: Module,
@@ -55,16 +56,19 @@ class Muon(Adam):
     ) -> None:
         if not isinstance(model, Module):
             raise TypeError("Muon tells parameters apart by their names: write Muon(model)")
-        names: dict[Tensor, str] = {p: name for name, p in model.named_parameters()}
-        super().__init__(only or names, learning_rate, betas, epsilon, weight_decay)
-        self.is_linear = [names[p].endswith("weight") and p.ndim == 2 for p in self.parameters]
+        named = dict(model.named_parameters())
+        super().__init__(only or named.values(), learning_rate, betas, epsilon, weight_decay)
+        self.matrices: set[Tensor] = {
+            p
+            for n, p in named.items()
+            if n.endswith("weight") and p.ndim == 2 and p.layout != "table"
+        }
 
-    def direction(self, i: int) -> Array:
-        if not self.is_linear[i]:
-            return super().direction(i)
+    def direction(self, parameter: Tensor, gradient: Array, group: Group) -> Array:
+        if parameter not in self.matrices:
+            return super().direction(parameter, gradient, group)
 
-        gradient: Array = self.parameters[i].grad
-        mean = self.state["mean"][i]
+        mean = self.state_of(parameter)["exp_avg"].data
         mean *= MOMENTUM
         mean += (1 - MOMENTUM) * gradient
         ahead = MOMENTUM * mean + (1 - MOMENTUM) * gradient  # Nesterov's look one step ahead

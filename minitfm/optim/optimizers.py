@@ -1,108 +1,129 @@
-"""Gradient descent, Adam, and clipping."""
+"""Gradient descent and Adam. The settings and their defaults are PyTorch's."""
 
-import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
+from typing import Any, ClassVar, Literal
 
-from minitfm.autograd import Tensor
+from minitfm.aliases import with_aliases
 from minitfm.backend import Array, array_module
-from minitfm.spelling.habits import Habit
-from minitfm.spelling.words import also_called
+from minitfm.optim.base import Group, Optimizer
+from minitfm.tensors.creation import zeros_like
+from minitfm.tensors.tensor import Tensor
 
-Map = Callable[..., Iterable]  # the built-in `map`, or one that spreads the calls over threads
 
+class Descent(Optimizer):
+    """Moves each parameter against its `direction`, which is all that tells optimizers apart."""
 
-class Optimizer:
-    param_groups = Habit("there are no groups. Set optimizer.lr, or make an optimizer for each.")
-    lr = property(
-        lambda self: self.learning_rate, lambda self, lr: setattr(self, "learning_rate", lr)
-    )
+    # Weight decay is added to the gradient, or else shrinks all parameters, or only the matrices.
+    decays: ClassVar[Literal["gradient", "all", "matrices"]] = "gradient"
 
-    @also_called(params="parameters", lr="learning_rate")
-    def __init__(
-        self, parameters: Iterable[Tensor], learning_rate: float, weight_decay: float = 0.0
-    ) -> None:
-        self.parameters = list(parameters)
-        are_leaves = all(isinstance(p, Tensor) and p.node is None for p in self.parameters)
-        if isinstance(parameters, Tensor) or not are_leaves:
-            raise TypeError("give a list of tensors that no op made, such as model.parameters()")
-        self.learning_rate, self.weight_decay = learning_rate, weight_decay
+    def __init__(self, params: Iterable[Any], **defaults: Any) -> None:
+        super().__init__(params, defaults)
         self.steps = 0
-        self.state: dict[str, list[Array]] = {}  # each list has an array for every parameter
         self.extras: dict[str, Array] = {}  # whatever else a checkpoint is to keep
 
-    def step(self, map: Map = map) -> None:
-        """Updates each parameter that has a `.grad`."""
+    def step(self, closure: Callable[[], Any] | None = None, map: Callable = map) -> Any:
+        """Updates each parameter that has a `.grad`. `map` may spread them over threads."""
+        loss = closure() if closure else None
         self.steps += 1
-        list(map(self.update, [i for i, p in enumerate(self.parameters) if p.grad is not None]))
+        work = [(p, g) for g in self.param_groups for p in g["params"] if p.grad is not None]
+        list(map(lambda pair: self.update(*pair), work))
+        return loss
 
-    def zero_grad(self, set_to_none: bool = True) -> None:
-        for parameter in self.parameters:
-            parameter.grad = None if set_to_none or parameter.grad is None else 0 * parameter.grad
+    def update(self, parameter: Any, group: Group) -> None:
+        weights, gradient, decay = parameter.data, parameter.grad.data, group["weight_decay"]
+        if decay and self.decays == "gradient":
+            gradient = gradient + decay * weights
+        elif decay and (self.decays == "all" or weights.ndim == 2):
+            weights *= 1 - group["lr"] * decay  # a weight forgets what is not kept up
+        weights -= group["lr"] * self.direction(parameter, gradient, group)
 
-    def update(self, i: int) -> None:
-        parameter = self.parameters[i]
-        if self.weight_decay and parameter.ndim == 2:  # matrices forget what is not kept up
-            parameter.data *= 1 - self.learning_rate * self.weight_decay
-        parameter.data -= self.learning_rate * self.direction(i)
-
-    def direction(self, i: int) -> Array:
-        """Which way is uphill for parameter i. This is all that tells optimizers apart."""
+    def direction(self, parameter: Tensor, gradient: Array, group: Group) -> Array:
+        """Which way is uphill."""
         raise NotImplementedError
 
+    def add_param_group(self, param_group: Group) -> None:
+        group = self.defaults | dict(param_group)
+        for name, value in group.items():
+            if name in ("nesterov", "dampening", "amsgrad", "maximize") and value:
+                raise ValueError(f"there is no {name} here. Write a subclass of optim.Optimizer.")
+            if name in ("lr", "eps", "momentum", "weight_decay") and not value >= 0:
+                raise ValueError(f"{name} must be at least 0, not {value}")
+        if not all(0 <= beta < 1 for beta in group.get("betas", ())):
+            raise ValueError(f"each beta must be at least 0 and below 1, not {group['betas']}")
+        super().add_param_group(group)
 
-class SGD(Optimizer):
-    """Plain gradient descent: a step straight downhill."""
+    @property
+    def parameters(self) -> list[Tensor]:
+        return list(self._numbers())
 
-    def direction(self, i: int) -> Array:
-        return self.parameters[i].grad
+    @property
+    def learning_rate(self) -> float:
+        return self.param_groups[0]["lr"]
+
+    @learning_rate.setter
+    def learning_rate(self, rate: float) -> None:
+        for group in self.param_groups:
+            group["lr"] = rate
+
+    lr = learning_rate
 
 
-class Adam(Optimizer):
-    """Adam (Kingma and Ba 2015), with the paper's constants (§5.3).
+class SGD(Descent):
+    """A step straight downhill. With `momentum`, it also keeps that much of the last step."""
+
+    @with_aliases
+    def __init__(
+        self,
+        params: Iterable[Any],
+        lr: float = 1e-3,
+        momentum: float = 0,
+        *,
+        weight_decay: float = 0,
+    ) -> None:
+        super().__init__(params, lr=lr, momentum=momentum, weight_decay=weight_decay)
+
+    def direction(self, parameter: Tensor, gradient: Array, group: Group) -> Array:
+        if not group["momentum"]:
+            return gradient
+        velocity = self.state[parameter].setdefault("momentum_buffer", zeros_like(parameter)).data
+        velocity[...] = group["momentum"] * velocity + gradient
+        return velocity
+
+
+class Adam(Descent):
+    """Adam (Kingma and Ba 2015).
 
     Each weight moves by its average gradient divided by that gradient's typical size. So all
     weights learn at about the same pace, whatever the scale of their gradients.
     """
 
-    @also_called(params="parameters", lr="learning_rate", eps="epsilon")
+    @with_aliases
     def __init__(
         self,
-        parameters: Iterable[Tensor],
-        learning_rate: float = 1e-3,
-        betas: tuple[float, float] = (0.9, 0.98),
-        epsilon: float = 1e-9,
-        weight_decay: float = 0.0,
+        params: Iterable[Any],
+        lr: float = 1e-3,
+        betas: tuple[float, float] = (0.9, 0.999),
+        eps: float = 1e-8,
+        weight_decay: float = 0,
     ) -> None:
-        super().__init__(parameters, learning_rate, weight_decay)
-        self.betas, self.epsilon = betas, epsilon
-        for name in ("mean", "mean_square"):
-            self.state[name] = [array_module(p.data).zeros_like(p.data) for p in self.parameters]
+        super().__init__(params, lr=lr, betas=betas, eps=eps, weight_decay=weight_decay)
 
-    def direction(self, i: int) -> Array:
-        return self.averaged(i, self.parameters[i].grad, self.steps)
+    def state_of(self, parameter: Tensor) -> dict[str, Any]:
+        """Its count of steps, and the running means of its gradient and of the square of that."""
+        if not (state := self.state[parameter]):
+            state.update(step=0, exp_avg=zeros_like(parameter), exp_avg_sq=zeros_like(parameter))
+        return state
 
-    def averaged(self, i: int, gradient: Array, t: int) -> Array:
-        beta1, beta2 = self.betas
-        mean, mean_square = self.state["mean"][i], self.state["mean_square"][i]
+    def direction(self, parameter: Tensor, gradient: Array, group: Group) -> Array:
+        state, (beta1, beta2) = self.state_of(parameter), group["betas"]
+        mean, mean_square = state["exp_avg"].data, state["exp_avg_sq"].data
         mean *= beta1
         mean += (1 - beta1) * gradient
         mean_square *= beta2
         mean_square += (1 - beta2) * gradient * gradient
 
         # Both averages began at zero, so after t steps they are too small by a factor 1 − βᵗ.
+        t = state["step"] = int(state["step"]) + 1
         typical_size = array_module(gradient).sqrt(mean_square / (1 - beta2**t))
-        typical_size += self.epsilon
+        typical_size += group["eps"]
         return mean / (1 - beta1**t) / typical_size
-
-
-def clip_grad_norm(parameters: Sequence[Tensor], limit: float) -> float:
-    """Shortens the whole gradient to length `limit` if it is longer, and returns its old length.
-
-    The direction is kept. One freak batch then cannot throw the weights far. 0 means no limit.
-    """
-    having = [p for p in parameters if p.grad is not None]
-    norm = math.sqrt(sum(array_module(p.grad).vdot(p.grad, p.grad) for p in having))
-    if 0 < limit < norm:
-        for parameter in having:
-            parameter.grad = parameter.grad * (limit / norm)  # type: ignore[operator]
-    return norm

@@ -23,9 +23,9 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from minitfm.autograd import Tensor
 from minitfm.backend import Array
 from minitfm.parallel.threads import Summand, Workers, subtotal
+from minitfm.tensors.tensor import Tensor
 
 MOST_WEIGHTS = 5e6  # in a larger model, NumPy's calls are long enough for threads
 

@@ -17,6 +17,7 @@ from minitfm.fields import check_fields, setting
 from minitfm.models.contract import can_cache
 from minitfm.nn.module import home_device
 from minitfm.parallel.threads import workers_for
+from minitfm.pipelines.kernels import on_kernels
 
 # Source tokens times the beam, in one batch of the search. A GPU wants few, large batches.
 TOKENS_AT_ONCE = {"cpu": 8192, "cuda": 16_384}
@@ -50,6 +51,7 @@ def search_all(
     start, end, config = tokenizer.start, tokenizer.end, model.config
     device, abandoned = home_device(model), threading.Event()
 
+    @on_kernels(model)
     def search_batch(rows: list[int]) -> list[list[Ending]]:
         # The paper allows 50 tokens more than the source; a long one may need twice its length.
         lengths = np.array([len(sources[row]) for row in rows])

@@ -10,6 +10,7 @@ from minitfm.decoding.next_token import prompted_step
 from minitfm.nn import KVCache
 from minitfm.pipelines.base import encoded, fitting
 from minitfm.pipelines.chat_template import Message
+from minitfm.pipelines.kernels import on_kernels
 from minitfm.pipelines.writing import Request, spelled
 
 ANSWER_TOKENS = 500
@@ -42,7 +43,7 @@ class Chat:
         shared = min(self.cache.length, len(prompt) - 1)
         agrees = np.append(self.read[:shared] == prompt[:shared], False)
         self.cache.length, self.read = int(agrees.argmin()), np.array(prompt)
-        step = prompted_step(model, prompt, most, tokenizer.reserved, self.cache)
+        step = on_kernels(model)(prompted_step(model, prompt, most, tokenizer.reserved, self.cache))
 
         def noted(token: int) -> int:
             self.read = np.append(self.read, token)

@@ -9,12 +9,12 @@ import numpy as np
 from minitfm import ops
 from minitfm.context import no_grad
 from minitfm.data.pictures import PictureReader
-from minitfm.decoding.kernels import fastest_forms
 from minitfm.errors import InputError
 from minitfm.models import VisionTransformer
 from minitfm.models.contract import logits_of
 from minitfm.pipelines.base import Pipeline, require_top
 from minitfm.pipelines.encoder import Guess
+from minitfm.pipelines.kernels import on_kernels
 
 
 @dataclass
@@ -30,7 +30,7 @@ class Classifier(Pipeline):
         """The likeliest labels, best first, for a file, a Pillow image or an array of bytes."""
         require_top(top)
         pixels = self.reader.normalised(self.reader.pixels(picture))
-        with fastest_forms(self.model):
+        with on_kernels(self.model):
             (p,) = ops.softmax(logits_of(self.model, pixels[None])).numpy()
         return [Guess(self.reader.labels[i], float(p[i])) for i in np.argsort(-p)[:top]]
 

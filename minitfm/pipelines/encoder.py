@@ -13,12 +13,12 @@ from minitfm import ops
 from minitfm.context import no_grad
 from minitfm.data.batching import pad
 from minitfm.data.text_tokenizer import MASK, TextTokenizer
-from minitfm.decoding.kernels import fastest_forms
 from minitfm.errors import InputError
 from minitfm.models import Encoder
 from minitfm.models.contract import logits_of
 from minitfm.pipelines.base import Pipeline, encoded, fitting, require_top
 from minitfm.pipelines.batched_search import TOKENS_AT_ONCE, similar_lengths
+from minitfm.pipelines.kernels import on_kernels
 from minitfm.viz.attention_maps import AttentionMap, maps_of, weights_in
 
 
@@ -43,7 +43,7 @@ class TextEncoder(Pipeline):
         places = np.flatnonzero(ids[0] == self.tokenizer.mask).tolist()
         if not places:
             raise InputError(f'there is nothing to fill. Mark a gap, as in "A {MASK} runs."')
-        with fastest_forms(self.model):
+        with on_kernels(self.model):
             p = ops.softmax(logits_of(self.model, ids)[0, places]).numpy()
         first, stop = self.tokenizer.reserved, len(self.tokenizer)
         best = first + np.argsort(-p[:, first:stop])[:, :top]
@@ -72,7 +72,7 @@ class TextEncoder(Pipeline):
         for batch in similar_lengths(rows, TOKENS_AT_ONCE[self.device]):
             ids = pad([rows[row] for row in batch])
             real = np.arange(ids.shape[1]) < np.array([[len(rows[row])] for row in batch])
-            with fastest_forms(self.model):
+            with on_kernels(self.model):
                 states = self.model.encode(ids, real).numpy()
             total = states[:, 0] if pooling == "first" else (states * real[..., None]).sum(1)
             vectors[batch] = total / np.linalg.norm(total, axis=1, keepdims=True)

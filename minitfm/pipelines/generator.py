@@ -16,6 +16,7 @@ from minitfm.models.contract import logits_of
 from minitfm.pipelines.base import Pipeline, encoded, fitting
 from minitfm.pipelines.chat import Chat
 from minitfm.pipelines.chat_template import Message, transcript
+from minitfm.pipelines.kernels import on_kernels
 from minitfm.pipelines.writing import TOKENS, Request, spelled
 from minitfm.viz.attention_maps import AttentionMap, maps_of, weights_in
 
@@ -92,4 +93,5 @@ class TextGenerator(Pipeline, Generating):
 
     def _prompted(self, prompt: str, tokens: int) -> tuple[Step, list[int]]:
         ids = self.prompt_ids(prompt)
-        return prompted_step(self.model, ids, tokens, self.tokenizer.reserved), ids
+        step = prompted_step(self.model, ids, tokens, self.tokenizer.reserved)
+        return on_kernels(self.model)(step), ids

@@ -14,6 +14,7 @@ from minitfm.errors import InputError
 from minitfm.models import T5
 from minitfm.pipelines.base import encoded, fitting
 from minitfm.pipelines.generator import Generating
+from minitfm.pipelines.kernels import on_kernels
 from minitfm.pipelines.translator import Translator
 
 LONGEST_ANSWER = 10_000  # its cache is set aside in advance
@@ -52,4 +53,6 @@ class TextToText(Translator, Generating):
         if tokens > LONGEST_ANSWER:
             raise InputError(f"T5 writes at most {LONGEST_ANSWER:,} tokens here. Ask for fewer.")
         source = np.array([self._source(prompt)])
-        return cached_step(self.model, source, tokens, self.tokenizer.reserved), []
+        with on_kernels(self.model):
+            step = cached_step(self.model, source, tokens, self.tokenizer.reserved)
+        return on_kernels(self.model)(step), []

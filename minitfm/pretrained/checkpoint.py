@@ -9,7 +9,7 @@ from typing import Any
 from minitfm.errors import InputError
 from minitfm.models import LanguageModelConfig
 from minitfm.models.contract import translates
-from minitfm.nn.blank import Blank
+from minitfm.nn.skip_init import SkipInit
 from minitfm.pretrained.bert import BERT
 from minitfm.pretrained.files import Files
 from minitfm.pretrained.gpt2 import GPT2
@@ -48,7 +48,7 @@ def load_model(name: str | Path | Files) -> Any:
     layout = LAYOUTS[checked_kind(files, options)]
     tensors = {layout.plain(stored.name): stored for stored in list_tensors(files)}
     with blaming(files):
-        model = layout.model(layout.config(options, tensors), Blank())
+        model = layout.model(layout.config(options, tensors), SkipInit())
         layout.fill(model, tensors)
     if unread := options.unread():
         warnings.warn(

@@ -25,7 +25,7 @@ from minitfm.models import (
     VisionTransformer,
 )
 from minitfm.nn import merged_weights
-from minitfm.nn.blank import Blank
+from minitfm.nn.skip_init import SkipInit
 from minitfm.pretrained import as_marian
 from minitfm.pretrained.checkpoint import LAYOUTS
 from minitfm.pretrained.options import Options
@@ -54,7 +54,7 @@ def export(translator: Any, out: str | Path) -> Path:
     if is_papers:
         tokenizer = as_marian.marian_tokenizer(tokenizer)
         weights = as_marian.marian_weights(model, weights)
-    theirs = layout.model(layout.config(Options(options), _own_head(config)), Blank())
+    theirs = layout.model(layout.config(Options(options), _own_head(config)), SkipInit())
     # Where they have a bias and we have none, theirs stays at zero.
     weights = {name: weights.get(name, zeros.data) for name, zeros in theirs.named_parameters()}
     tensors = layout.tensors_of(
@@ -87,7 +87,7 @@ def described(config: ModelConfig, kind: str) -> dict[str, Any]:
     idle += [key for key in ours if key.startswith("rotary") and config.positions != "rotary"]
     idle += ["rotary_context", "rotary_slow", "rotary_fast"] * (config.rotary_stretch == 1)
     idle += ["buckets", "farthest"] * (config.positions != "relative")
-    idle += ["chosen_experts"] * (not config.experts)
+    idle += ["chosen_experts"] * (not config.experts) + ["switch"] * (config.chosen_experts != 1)
     if lost := [key for key in ours if ours[key] != read_back[key] and key not in idle]:
         have, need = (", ".join(f"{k}={s[k]}".lower() for k in lost) for s in (ours, read_back))
         raise InputError(

@@ -20,7 +20,7 @@ def parts(options: Options, tensors: Collection[str]) -> dict[str, Any]:
     context = options.get("max_position_embeddings", CONTEXT)
     chosen["context"] = min(context, options.get("sliding_window", context))
     chosen["experts"] = options.get("num_experts", options.get("num_local_experts", 8))
-    return chosen
+    return chosen | {"switch": False}
 
 
 def described(config: LanguageModelConfig) -> dict[str, Any]:

@@ -18,8 +18,8 @@ from minitfm.fields import nearest
 from minitfm.models import ModelConfig, Transformer
 from minitfm.models.contract import completed, translates
 from minitfm.nn import Module
-from minitfm.nn.blank import Blank
-from minitfm.spelling.making import drawing_from
+from minitfm.nn.skip_init import SkipInit
+from minitfm.seeding import drawing_from
 
 Architecture: TypeAlias = type[Module] | str | None  # the class, or "FILE.py:Class"
 
@@ -107,7 +107,7 @@ def build(kind: type, config: ModelConfig, seed: Any) -> Any:
             f"{kind.__name__} is a translator. Train it on pairs, with a preset such as tiny."
         )
     try:
-        with drawing_from(np.random.default_rng(seed if isinstance(seed, Blank) else [seed, 2])):
+        with drawing_from(np.random.default_rng(seed if isinstance(seed, SkipInit) else [seed, 2])):
             model = kind(config, seed)
     except AttributeError as error:
         if not isinstance(error.obj, kind) or hasattr(error.obj, "config"):

@@ -39,6 +39,8 @@ class Family:
 
     def settings_from(self, stored: Mapping[str, Any]) -> Settings:
         sections = self.usual.sections().items()
+        if dict(stored["model"]).get("chosen_experts") == 1:  # a folder that lacks the key had none
+            stored = {**stored, "model": {"switch": False, **stored["model"]}}
         return Settings(**{name: type(usual)(**stored[name]) for name, usual in sections})
 
     def published_settings(self, config: models.ModelConfig) -> Settings:

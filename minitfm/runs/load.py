@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from minitfm.errors import InputError
-from minitfm.nn.blank import Blank
+from minitfm.nn.skip_init import SkipInit
+from minitfm.nn.state import load_parameters
 from minitfm.pretrained.checkpoint import LAYOUTS, checked_kind, load_model
 from minitfm.pretrained.files import Files, is_hub_name
 from minitfm.runs import storage
@@ -72,9 +73,9 @@ def read(found: RunFolder | Files, kind: type | None = None) -> Stored:
         if not kind and fewest_weights(settings.flat()) > 4 * sum(w.size for w in weights.values()):
             raise storage.damaged(found.config, f"its model is far larger than {found.model.name}")
         # The user's class gets the run's own seed, since it may draw more than its parameters.
-        seed = settings.training.seed if kind else Blank()
+        seed = settings.training.seed if kind else SkipInit()
         model = build(kind or family.model, settings.model, seed)
-        model.load_state_dict(weights)
+        load_parameters(model, weights)
         warn_if_changed(model, notes.get("probe"), found.path)
         return Stored(model, tokenizer, settings, data)
     tokenizer, model = family.published_tokenizer(found), load_model(found)
@@ -85,7 +86,7 @@ def read(found: RunFolder | Files, kind: type | None = None) -> Stored:
         )
     if kind:
         published, model = model, build(kind, model.config, 0)
-        model.load_state_dict({name: p.data for name, p in published.named_parameters()})
+        load_parameters(model, dict(published.named_parameters()))
     settings = family.published_settings(model.config)
     if settings.search:
         settings = settings.changed({"beam": found.decoding_options().get("num_beams") or 4})

@@ -5,7 +5,7 @@ from typing import Any
 
 from minitfm.errors import InputError
 from minitfm.machine import usable_memory
-from minitfm.ops.tiles import LONG
+from minitfm.ops.chunked_attention import LONG
 from minitfm.runs.settings import Settings
 
 SIZES = "vocab_size d_model layers decoder_layers d_ff heads d_head d_key context window buckets"

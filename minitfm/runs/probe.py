@@ -12,7 +12,7 @@ import numpy as np
 
 from minitfm.context import no_grad
 from minitfm.models.contract import logits_of, sample_inputs
-from minitfm.nn.module import on_host
+from minitfm.nn.state import on_host
 from minitfm.runs import storage
 
 TOKENS, NUMBERS = 24, 64

@@ -6,24 +6,54 @@ from typing import Any
 
 import numpy as np
 
-from minitfm.autograd import Tensor
 from minitfm.errors import InputError
 from minitfm.nn import Module
 from minitfm.runs import storage
+from minitfm.tensors.tensor import Tensor
 
 
 def save(weights: Module | Mapping[str, Any], path: str | Path) -> None:
-    """Writes a module's weights, or a `state_dict()`, as safetensors."""
-    state = weights.state_dict() if isinstance(weights, Module) else weights
-    if not isinstance(state, Mapping) or not all(hasattr(x, "shape") for x in state.values()):
-        raise InputError("save stores only weights. Write minitfm.save(model.state_dict(), path).")
+    """Writes a module, a `state_dict()`, or a dictionary of those and numbers, as safetensors."""
+    arrays: dict[str, np.ndarray] = {}
+
+    def described(value: Any, name: str) -> Any:
+        """As JSON, which has neither tuples nor numbers for keys. An array leaves its name."""
+        if isinstance(value, Module):
+            return described(value.state_dict(), name)
+        if isinstance(value, Mapping):
+            return {"dict": [[key, described(x, f"{name}/{key}")] for key, x in value.items()]}
+        if isinstance(value, list | tuple):
+            parts = [described(x, f"{name}/{i}") for i, x in enumerate(value)]
+            return {"list" if isinstance(value, list) else "tuple": parts}
+        if isinstance(value, str | int | float | None):
+            return value
+        if not hasattr(value, "shape") or name[1:] in arrays:
+            raise InputError(
+                f"cannot save {name[1:] or value!r}. Give its state_dict(), or tensors."
+            )
+        arrays[name[1:]] = Tensor(value).numpy()
+        return {"array": name[1:]}
+
+    structure = described(weights, "")
     if not (file := Path(path).expanduser()).parent.is_dir() or file.is_dir():
         raise InputError(f"cannot write {path}. Name a file in a folder that exists.")
-    storage.write_tensors(file, {name: Tensor(x).numpy() for name, x in state.items()}, {})
+    storage.write_tensors(file, arrays, {"structure": structure})
 
 
-def load_weights(path: str | Path) -> dict[str, np.ndarray]:
-    """What `save` wrote, for `load_state_dict`."""
+def load_weights(path: str | Path) -> Any:
+    """What `save` wrote, with an array for each tensor, for `load_state_dict`."""
     if not (file := Path(path).expanduser()).is_file():
         raise InputError(f"there is no file {path}. Name one that minitfm.save wrote.")
-    return storage.read_tensors(file)[0]
+    arrays, notes = storage.read_tensors(file)
+
+    def rebuilt(value: Any) -> Any:
+        match value:
+            case {"dict": pairs}:
+                return {key: rebuilt(x) for key, x in pairs}
+            case {"list": parts} | {"tuple": parts}:
+                return (list if "list" in value else tuple)(map(rebuilt, parts))
+            case {"array": name}:
+                return arrays[name]
+        return value
+
+    return rebuilt(notes["structure"]) if "structure" in notes else arrays

@@ -10,18 +10,24 @@ from typing import Any
 
 import numpy as np
 
-from minitfm.autograd import Tensor, backpropagate
+from minitfm.autograd import backpropagate
 from minitfm.context import no_grad
+from minitfm.debug.watching import watch
 from minitfm.decoding.next_token import cached_step, prompted_step
 from minitfm.errors import InputError
 from minitfm.models import EncoderConfig, VisionConfig
-from minitfm.models.contract import can_cache, loss_from_forward, sample_inputs, translates
+from minitfm.models.contract import (
+    can_cache,
+    logits_of,
+    loss_from_forward,
+    sample_inputs,
+    translates,
+)
 from minitfm.nn.module import Module, walk
 from minitfm.ops import log_softmax
 from minitfm.ops.noise import dropout_on
 from minitfm.special_tokens import END
-from minitfm.tensor_like import tensor_like
-from minitfm.watching import watch
+from minitfm.tensors.tensor import Tensor
 
 ROWS, TOKENS = 3, 6
 
@@ -31,7 +37,7 @@ def check_architecture(original: Any, seed: int = 0) -> list[str]:
     model, name, rng = copy.deepcopy(original), type(original).__name__, np.random.default_rng(0)
     for parameter in model.parameters():  # a layer that starts at zero would hide its faults
         parameter.data += rng.normal(0, 0.02, parameter.shape)
-    inputs = [tensor_like(ids) for ids in sample_inputs(model.config, ROWS, TOKENS)]
+    inputs = sample_inputs(model.config, ROWS, TOKENS)
     try:
         logits = _checked_logits(model, inputs)
         if isinstance(model.config, EncoderConfig | VisionConfig):
@@ -60,7 +66,7 @@ def _checked_logits(model: Any, inputs: list[np.ndarray]) -> np.ndarray:
             else "a model of running text has forward(self, ids). For a translator, give it pairs."
         ) from None
     places = inputs[-1].shape[: 1 if isinstance(model.config, VisionConfig) else 2]
-    output, wanted = model(*inputs), (*places, model.config.vocab_size)
+    output, wanted = logits_of(model, *inputs), (*places, model.config.vocab_size)
     if not isinstance(output, Tensor) or not output.requires_grad:
         raise InputError(
             "forward must return a Tensor that is computed from the parameters. Use minitfm's ops "
@@ -77,10 +83,10 @@ def _checked_logits(model: Any, inputs: list[np.ndarray]) -> np.ndarray:
         raise InputError("forward gave NaN or infinity. Look for a division by zero, or log(0).")
     if logits.min() >= 0 and np.allclose(logits.sum(-1), 1):
         raise InputError("forward gave probabilities. Leave out the softmax: the loss applies it.")
-    if _differ(model(*inputs).numpy(), logits):
+    if _differ(logits_of(model, *inputs).numpy(), logits):
         raise InputError(
             "forward gave two answers for one input. Build every layer in __init__, and for noise "
-            "use nn.Dropout."
+            "use nn.Dropout, or give F.dropout training=self.training."
         )
     return logits
 
@@ -90,7 +96,7 @@ def _check_for_peeking(model: Any, inputs: list[np.ndarray], logits: np.ndarray)
     for place in range(1, ids.shape[1]):
         changed = ids.copy()
         changed[:, place] = np.where(ids[:, place] == END, END - 1, END)
-        if _differ(model(*source, changed).numpy()[:, :place], logits[:, :place]):
+        if _differ(logits_of(model, *source, changed).numpy()[:, :place], logits[:, :place]):
             raise InputError(
                 f"it peeks at the future: changing token {place} changed the logits before it. It "
                 "would learn to copy the answer, and could then write nothing. Give its "
@@ -129,15 +135,15 @@ def _doubts_of_logits(model: Any, inputs: list[np.ndarray], logits: np.ndarray) 
         )
     if logits.dtype != np.float32 == model.parameters()[0].dtype:
         yield f"computes in {logits.dtype}, which is slow. Call .float() on the tensors it makes."
-    if _differ(model(*(side[1:] for side in inputs)).numpy(), logits[1:]):
+    if _differ(logits_of(model, *(side[1:] for side in inputs)).numpy(), logits[1:]):
         yield "mixes the rows of a batch. Look for a sum, a reshape or a softmax over axis 0."
     for words in source:
-        if np.array_equal(model(words[::-1], ids).numpy(), logits):
+        if np.array_equal(logits_of(model, words[::-1], ids).numpy(), logits):
             yield "never reads the source, so it cannot translate. Let the target attend to it."
-        padded = tensor_like(
-            np.pad(words[:, :-1], ((0, 0), (0, 1)), constant_values=model.config.pad)
-        )
-        if _differ(model(padded, ids).numpy(), model(words[:, :-1], ids).numpy()):
+        padded = np.pad(words[:, :-1], ((0, 0), (0, 1)), constant_values=model.config.pad)
+        if _differ(
+            logits_of(model, padded, ids).numpy(), logits_of(model, words[:, :-1], ids).numpy()
+        ):
             yield (
                 "reads the source's padding, so a translation will depend on the other sentences "
                 "in its batch. Give attention over the source nn.padding_mask(source)."

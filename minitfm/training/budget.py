@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from minitfm.data.corpus import Corpus
-from minitfm.data.made_up import made_up_batch
+from minitfm.data.synthetic import synthetic_batch
 from minitfm.models import Transformer
 from minitfm.parallel.ranks import World
 from minitfm.runs import presets
@@ -86,7 +86,7 @@ def fitted_to(corpus: Corpus, tokens: float) -> Settings:
 def tokens_a_second(device: str, threads: int, gpu_path: str, precision: str) -> float:
     settings = YARDSTICK.changed({"threads": threads, "gpu_path": gpu_path, "precision": precision})
     model, recipe = Transformer(settings.model).to(device), settings.training
-    batch = made_up_batch(recipe.batch_tokens // SENTENCE, SENTENCE, settings.model.vocab_size)
+    batch = synthetic_batch(recipe.batch_tokens // SENTENCE, SENTENCE, settings.model.vocab_size)
     seconds, optimizer = [], make_optimizer(model, recipe)
     with fitted_step(model, optimizer, recipe, World(), Reporter(quiet=True)) as take_step:
         for _ in range(TIMED_STEPS):

@@ -12,7 +12,8 @@ import numpy as np
 
 from minitfm.backend import device_of, to_device, to_numpy
 from minitfm.nn import Module
-from minitfm.optim.optimizers import Optimizer
+from minitfm.nn.state import load_parameters
+from minitfm.optim.optimizers import Adam, Descent
 from minitfm.runs import storage
 from minitfm.runs.probe import warn_if_changed
 
@@ -35,7 +36,7 @@ class Progress:
 
 
 def save_checkpoint(
-    path: Path, model: Module, optimizer: Optimizer, progress: Progress, probe: list[float]
+    path: Path, model: Module, optimizer: Descent, progress: Progress, probe: list[float]
 ) -> None:
     tensors = {f"{WEIGHTS}{name}": p.numpy() for name, p in model.named_parameters()}
     tensors |= {name: to_numpy(array) for name, array in _optimizer_arrays(model, optimizer)}
@@ -43,7 +44,7 @@ def save_checkpoint(
     storage.write_tensors(path, tensors, asdict(progress) | {"probe": probe})
 
 
-def restore_checkpoint(path: Path, model: Module, optimizer: Optimizer) -> Progress:
+def restore_checkpoint(path: Path, model: Module, optimizer: Descent) -> Progress:
     tensors, notes = storage.read_tensors(path)
     stored_probe = notes.pop("probe", None)
     notes.pop("metrics_bytes", None)  # some files have it, and nothing needs it
@@ -54,7 +55,7 @@ def restore_checkpoint(path: Path, model: Module, optimizer: Optimizer) -> Progr
     try:
         progress = Progress(**notes)
         storage.check_types(progress, path)
-        model.load_state_dict(under(WEIGHTS))
+        load_parameters(model, under(WEIGHTS))
         for name, array in _optimizer_arrays(model, optimizer):
             array[...] = to_device(tensors[name], device_of(array))
     except (KeyError, TypeError) as error:
@@ -62,15 +63,19 @@ def restore_checkpoint(path: Path, model: Module, optimizer: Optimizer) -> Progr
     if warn_if_changed(model, stored_probe, path.parent):
         progress.best, progress.snapshots = None, []  # they were judged under the other code
     optimizer.steps, optimizer.extras = progress.step, under(EXTRAS)
+    for state in optimizer.state.values():  # in a run, every parameter takes every step
+        state["step"] = progress.step
     return progress
 
 
-def _optimizer_arrays(model: Module, optimizer: Optimizer) -> list[tuple[str, np.ndarray]]:
-    names = {id(parameter): name for name, parameter in model.named_parameters()}
+def _optimizer_arrays(model: Module, optimizer: Descent) -> list[tuple[str, np.ndarray]]:
+    if not isinstance(optimizer, Adam):
+        return []
+    names: dict[Any, str] = {parameter: name for name, parameter in model.named_parameters()}
     return [
-        (f"{kind}/{names[id(parameter)]}", array)
-        for kind, arrays in optimizer.state.items()
-        for parameter, array in zip(optimizer.parameters, arrays, strict=True)
+        (f"{stored}/{names[parameter]}", optimizer.state_of(parameter)[key].data)
+        for stored, key in (("mean", "exp_avg"), ("mean_square", "exp_avg_sq"))
+        for parameter in optimizer.parameters
     ]
 
 

@@ -18,14 +18,13 @@ import cupy
 
 from minitfm.cuda import check
 from minitfm.cuda.precision import NEEDS, is_worth_using, obstacle_to, precision_named
-from minitfm.cuda.shapes import filled_out
 from minitfm.cuda.step import FastStep
 from minitfm.cuda.update import FUSED_OPTIMIZERS
 from minitfm.data.batching import Batch
 from minitfm.data.windows import Windows
 from minitfm.errors import InputError
 from minitfm.machine import first_line
-from minitfm.optim.optimizers import Optimizer
+from minitfm.optim.optimizers import Descent
 from minitfm.parallel.ranks import World
 from minitfm.runs.settings import Recipe
 from minitfm.training.reporter import Reporter
@@ -39,13 +38,13 @@ def sample_of(batch: Any) -> Any:
     sample = batch.split(max(batch.tokens // SAMPLE_TOKENS, batch[0].size // SAMPLE_PIXELS, 1))[0]
     if isinstance(sample, Windows):
         return Windows(sample.ids[:, :SAMPLE_TOKENS])
-    return filled_out(sample) if isinstance(sample, Batch) else sample
+    return sample.filled_out() if isinstance(sample, Batch) else sample
 
 
 @dataclass
 class PathChooser:
     model: Any
-    optimizer: Optimizer
+    optimizer: Descent
     recipe: Recipe
     world: World
     reporter: Reporter
@@ -97,6 +96,7 @@ class PathChooser:
                 is_slow = not obstacle and requested == "auto" and not is_worth_using(name)
             if not self._on_any_rank(obstacle or is_slow):
                 possible.append(name)
+        cupy.get_default_memory_pool().free_all_blocks()  # those of the timed products
         if not possible:
             reason = obstacle or "another rank's card lacks it"
             raise InputError(f"cannot train in {requested}: {reason}. Use --set precision=auto.")

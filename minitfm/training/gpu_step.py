@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from minitfm.machine import free_gpu_memory
-from minitfm.optim.optimizers import Optimizer
+from minitfm.optim.optimizers import Descent
 from minitfm.parallel.ranks import World
 from minitfm.training.reporter import Reporter
 from minitfm.training.step import StepResult
@@ -23,7 +23,7 @@ class GpuStep:
     """
 
     choose: Callable[[Any], Any]  # from the first batch to `train_step`, or a faster one like it
-    optimizer: Optimizer
+    optimizer: Descent
     world: World
     reporter: Reporter
     accumulate: int

@@ -5,15 +5,15 @@ import math
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 
-from minitfm.context import forms_in_use, using_forms
+from minitfm.context import overriding
 from minitfm.data.batching import Batch
 from minitfm.errors import InputError
 from minitfm.machine import has_kernels
 from minitfm.models import Transformer
 from minitfm.ops.frozen import SPARING_FROZEN
-from minitfm.ops.tiles import TILES
+from minitfm.optim.defaults import PaperAdam, PlainSGD
 from minitfm.optim.muon import Muon
-from minitfm.optim.optimizers import SGD, Adam, Optimizer
+from minitfm.optim.optimizers import Descent
 from minitfm.parallel.forks import forked, forks_pay
 from minitfm.parallel.ranks import World
 from minitfm.parallel.threads import MOST_THREADS, ONE_WORKER, cpu_workers
@@ -29,16 +29,16 @@ MOST_NUMBERS = 4096 * 512  # tokens times width, over all of a CPU's threads; it
 TakeStep = Callable[[Batch], StepResult]
 
 
-def make_optimizer(model: Transformer, recipe: Recipe) -> Optimizer:
+def make_optimizer(model: Transformer, recipe: Recipe) -> Descent:
     """The loop sets the learning rate before each step. A frozen parameter gets no state."""
     learned = [parameter for parameter in model.parameters() if parameter.requires_grad]
     rate, decay = recipe.learning_rate, recipe.weight_decay
     betas = recipe.adam_beta1, recipe.adam_beta2
     if recipe.optimizer == "sgd":
-        return SGD(learned, rate, decay)
+        return PlainSGD(learned, rate, decay)
     if recipe.optimizer == "muon":
         return Muon(model, rate, betas, recipe.adam_epsilon, decay, only=learned)
-    return Adam(learned, rate, betas, recipe.adam_epsilon, decay)
+    return PaperAdam(learned, rate, betas, recipe.adam_epsilon, decay)
 
 
 def thread_count(recipe: Recipe, cores: int, ranks: int) -> int:
@@ -55,7 +55,7 @@ def cpu_turns(recipe: Recipe, tokens: float, threads: int, d_model: int) -> int:
 @contextmanager
 def fitted_step(
     model: Transformer,
-    optimizer: Optimizer,
+    optimizer: Descent,
     recipe: Recipe,
     world: World,
     reporter: Reporter | None = None,
@@ -72,7 +72,7 @@ def fitted_step(
         with within_free_memory(), ExitStack() as held:
             if recipe.gpu_path == "arrays" or not has_kernels():
                 reporter.note("GPU path: the array ops, in fp32")
-                held.enter_context(using_forms(sparing))
+                held.enter_context(overriding(sparing))
                 yield GpuStep(lambda _: step, optimizer, world, reporter, recipe.accumulate)
             else:
                 from minitfm.training.gpu_path import PathChooser  # it needs minitfm/cuda
@@ -84,7 +84,7 @@ def fitted_step(
     if (recipe.precision, recipe.gpu_path) != ("auto", "auto"):
         reporter.note("precision and gpu_path are for a GPU. The CPU trains in fp32.")
     cores = recipe.threads or world.cores()
-    with using_forms({**TILES, **forms_in_use(), **sparing}), ExitStack() as held:
+    with overriding(sparing), ExitStack() as held:
         own = held.enter_context(cpu_workers(thread_count(recipe, cores, world.size), cores))
         if own.count > 1 and world.size == 1 and forks_pay(parameters):
             summand = functools.partial(loss_and_gradients, model, parameters)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from minitfm.data.batching import Batch
 from minitfm.optim import schedules
-from minitfm.optim.optimizers import Optimizer
+from minitfm.optim.optimizers import Descent
 from minitfm.parallel.ranks import World
 from minitfm.runs.settings import Recipe
 from minitfm.training.checkpoints import Progress
@@ -24,7 +24,7 @@ SECONDS_BETWEEN_PLOTS = 120  # drawing takes about as long as several small step
 class Loop:
     recipe: Recipe
     peak_rate: float
-    optimizer: Optimizer
+    optimizer: Descent
     progress: Progress
     world: World
     reporter: Reporter

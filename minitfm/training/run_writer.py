@@ -11,8 +11,8 @@ import numpy as np
 from minitfm.data.seen import Seen
 from minitfm.errors import InputError
 from minitfm.nn import Module, merged_weights
-from minitfm.nn.module import on_host
-from minitfm.optim.optimizers import Optimizer
+from minitfm.nn.state import load_parameters, on_host
+from minitfm.optim.optimizers import Descent
 from minitfm.runs import storage
 from minitfm.runs.folder import RunFolder
 from minitfm.runs.probe import probe
@@ -25,7 +25,7 @@ from minitfm.training.validation import Validation
 class RunWriter:
     folder: RunFolder
     model: Module
-    optimizer: Optimizer
+    optimizer: Descent
     progress: Progress
     validator: Callable[[], Validation]
     reporter: Reporter
@@ -39,9 +39,12 @@ class RunWriter:
         self.folder.write_metrics(
             [r for r in records if r["step"] <= (last_validated if "val_loss" in r else step)]
         )
-        if self.progress.step == 0:
-            if is_fine_tuning:
-                self.progress.start_losses = list(self._judge("Before fine-tuning").losses)
+        if step == 0:
+            self.progress.is_validation_due |= is_fine_tuning
+            self.save()
+        if step == 0 and self.progress.is_validation_due:
+            self.progress.start_losses = list(self._judge("Before fine-tuning").losses)
+            self.progress.is_validation_due = False
             self.save()
 
     def record(self, **figures: float) -> None:
@@ -66,10 +69,10 @@ class RunWriter:
         """The average of the last checkpoints becomes the model if it validates best."""
         paths = list(filter(Path.exists, map(self.folder.snapshot, self.progress.snapshots)))
         if len(paths) > 1:
-            latest = self.model.state_dict()
-            self.model.load_state_dict(average(paths))
+            latest = {name: p.numpy().copy() for name, p in self.model.named_parameters()}
+            load_parameters(self.model, average(paths))
             self._judge(f"Average of the last {len(paths)} checkpoints", averaged=len(paths))
-            self.model.load_state_dict(latest)
+            load_parameters(self.model, latest)
         self.progress.snapshots = []
 
     def save(self) -> None:

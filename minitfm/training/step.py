@@ -4,13 +4,26 @@ import functools
 import math
 from typing import Any, NamedTuple
 
-from minitfm.autograd import NO_SNAPSHOTS, Tensor, gradients
+from minitfm.autograd import gradients
 from minitfm.backend import Array
-from minitfm.context import penalties, using_forms
+from minitfm.context import no_snapshots
 from minitfm.data.batching import Batch
+from minitfm.nn.penalties import penalties
+from minitfm.nn.utils import clip_grad_norm
 from minitfm.ops.noise import dropout_on, dropout_seed
-from minitfm.optim.optimizers import Optimizer, clip_grad_norm
+from minitfm.optim.optimizers import Descent
 from minitfm.parallel.threads import ONE_WORKER, Workers
+from minitfm.tensors.tensor import Tensor
+
+
+def plain_step(model: Any, optimizer: Descent, batch: Batch, clip: float = 0.0) -> float:
+    """The whole of a step. `train_step` is the same, for a batch that is cut into shards."""
+    optimizer.zero_grad()
+    loss = model.loss(*batch)
+    loss.backward()
+    clip_grad_norm(model.parameters(), clip)
+    optimizer.step()
+    return loss.item()
 
 
 class StepResult(NamedTuple):
@@ -20,21 +33,21 @@ class StepResult(NamedTuple):
 
 class Job(NamedTuple):
     shard: Batch
-    share: float  # of the batch's tokens
+    weight: float  # its fraction of the batch's tokens
     smoothing: float
     seed: int  # of dropout
 
 
 def loss_and_gradients(model: Any, parameters: list[Tensor], job: Job) -> list[Array]:
-    with dropout_on(job.seed), using_forms(NO_SNAPSHOTS), penalties() as extras:
+    with dropout_on(job.seed), no_snapshots(), penalties() as extras:
         loss = model.loss(*job.shard, smoothing=job.smoothing)
-        loss = sum(extras, loss) * job.share  # the paper's model has no extras; experts add some
+        loss = sum(extras, loss) * job.weight  # the paper's model has no extras; experts add some
     return [loss.data, *gradients(loss, parameters)]
 
 
 def train_step(
     model: Any,
-    optimizer: Optimizer,
+    optimizer: Descent,
     batch: Batch,
     *,
     smoothing: float = 0.0,
@@ -47,9 +60,9 @@ def train_step(
 
     The loss is a mean over tokens, so its gradient is a weighted sum over any split of the batch.
     That one fact lets workers take a shard each, and lets a batch too large for memory be taken
-    in `accumulate` turns.
+    in `accumulate` micro-batches.
     """
-    parameters = optimizer.parameters
+    parameters = [p for p in optimizer.parameters if p.requires_grad]
     jobs = [
         Job(shard, shard.tokens / batch.tokens, smoothing, dropout_seed(seed, optimizer.steps, n))
         for n, shard in enumerate(batch.split(workers.count * accumulate))
@@ -61,5 +74,5 @@ def train_step(
         parameter.grad = total
     norm = clip_grad_norm(parameters, clip)
     if math.isfinite(norm):
-        optimizer.step(workers.map)
+        optimizer.step(map=workers.map)
     return StepResult(float(loss), norm)

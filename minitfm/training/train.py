@@ -14,7 +14,8 @@ from minitfm.data.running_text import Text
 from minitfm.errors import InputError, RunStopped
 from minitfm.machine import choose_device, describe_device, first_line, is_gpu_error
 from minitfm.nn import add_adapters
-from minitfm.nn.blank import Blank
+from minitfm.nn.skip_init import SkipInit
+from minitfm.nn.state import load_parameters
 from minitfm.optim import schedules
 from minitfm.parallel.ranks import World, join_world
 from minitfm.runs.architecture import Architecture, build, class_of, noted
@@ -125,12 +126,12 @@ def _carry_out(
     settings, recipe = plan.settings, plan.settings.training
     family, is_random = family_of(settings.model), kind or not (resuming or plan.first_weights)
     task = TASKS[family.learns]
-    model = build(kind or family.model, settings.model, recipe.seed if is_random else Blank())
+    model = build(kind or family.model, settings.model, recipe.seed if is_random else SkipInit())
     for doubt in check_architecture(model, recipe.seed) if kind else ():
         reporter.warn(doubt)
     model.to(device)
     if plan.first_weights:
-        model.load_state_dict(plan.first_weights)
+        load_parameters(model, plan.first_weights)
         plan.first_weights.clear()  # a published model is too large to keep twice
     if recipe.lora_rank:
         add_adapters(model, recipe.lora_rank, recipe.seed)
@@ -186,7 +187,8 @@ def _has_steps_left(plan: Plan, progress: Progress, folder: RunFolder, reporter:
         if changes:
             reporter.warn(f"so changing {changes} had no effect. To try it, give another --out.")
         return False
-    if spent and not progress.is_validation_due:
+    is_last_step = progress.is_validation_due and plan.settings.training.steps in (0, progress.step)
+    if spent and not is_last_step:
         raise InputError(
             f"{folder.path} is already at step {progress.step}, {progress.elapsed / 60:.1f} "
             "minutes in. --steps and --minutes are for the whole run: give more than that."

@@ -11,10 +11,10 @@ from minitfm.context import no_grad
 from minitfm.data.batching import Batch, Examples
 from minitfm.data.corpus import Pairs
 from minitfm.data.readers.languages import language_of
-from minitfm.decoding.kernels import fastest_forms
 from minitfm.errors import InputError
 from minitfm.nn.module import home_device
 from minitfm.parallel.threads import workers_for
+from minitfm.pipelines.kernels import on_kernels
 from minitfm.pipelines.scoring import bleu_against
 from minitfm.pipelines.translator import Translator
 
@@ -46,7 +46,7 @@ class Validation:
 def losses_of(model: Any, batches: Sequence[Any]) -> list[float]:
     """Each batch's loss for a token, without smoothing or dropout."""
     device = home_device(model)
-    with no_grad(), fastest_forms(model), workers_for(device, len(batches)) as workers:
+    with no_grad(), on_kernels(model), workers_for(device, len(batches)) as workers:
         losses = workers.map(lambda batch: model.loss(*batch).data, batches)
     return array_module(losses[0]).stack(losses).tolist()  # so a GPU is waited for only once
 
@@ -70,7 +70,7 @@ def reads_better_reversed(translator: Translator, pairs: Pairs) -> bool:
     limit = translator.search.max_length
     given, turned = (batches_of(translator, Pairs(*sides[::way]), limit) for way in (1, -1))
     model = translator.model
-    return bool(given) and mean_loss(model, turned) < 0.8 * mean_loss(model, given)
+    return bool(given and turned) and mean_loss(model, turned) < 0.8 * mean_loss(model, given)
 
 
 def other_languages(who: object, own: Sequence[str], given: Sequence[str]) -> str | None:

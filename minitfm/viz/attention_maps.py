@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from minitfm.context import no_grad
+from minitfm.debug.watching import WEIGHTS, watch
 from minitfm.errors import InputError
 from minitfm.models.contract import logits_of
-from minitfm.watching import WEIGHTS, watch
 
 MOST_WEIGHTS = 30_000_000  # at a byte each, in base 64, this is a page of 40 MB
 

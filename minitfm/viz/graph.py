@@ -11,12 +11,11 @@ import numpy as np
 from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
 
-from minitfm import ops
-from minitfm.autograd import Method, Node, Op, Tensor, Vertex, backpropagate, vertex_of
+from minitfm.autograd import Node, Op, Vertex, backpropagate, vertex_of
 from minitfm.backend import Array, to_numpy
-from minitfm.context import using_forms
+from minitfm.context import overriding
 from minitfm.errors import InputError
-from minitfm.ops import basic, extras
+from minitfm.tensors.tensor import Tensor
 from minitfm.viz.plots import COLOURS, Picture
 
 MOST_BOXES = 30
@@ -78,19 +77,13 @@ def trace(function: Callable[..., Tensor], *inputs: ArrayLike) -> list[Box]:
         leaf: Box(name, _shown(leaf.data)) for name, leaf in zip(labels, leaves, strict=True)
     }
 
-    def watched(original: Op) -> Method:  # nodes keep no values, so they are noted in passing
-        def call(*arguments: Any, **settings: Any) -> Tensor:
-            result = Op(original.on_arrays)(*arguments, **settings)
-            if result.node is not None:
-                boxes[result.node] = _box_for(original.name, arguments, result, boxes)
-            return result
+    def watched(op: Op, *arguments: Any, **settings: Any) -> Tensor:
+        result = op.apply(*arguments, **settings)
+        if result.node is not None:  # nodes keep no values, so they are noted in passing
+            boxes[result.node] = _box_for(op.name, arguments, result, boxes)
+        return result
 
-        return call
-
-    own = getattr(function, "__globals__", {}).values()
-    built_in = (x for module in (basic, extras, ops) for x in vars(module).values())
-    known = [x for x in (*own, *built_in) if isinstance(x, Op)]
-    with using_forms({original: watched(original) for original in known}):
+    with overriding({Op: watched}):
         output = function(*leaves)
     if not isinstance(output, Tensor) or output.data.size != 1 or not output.requires_grad:
         raise InputError("the function must make one number from its inputs. End it with .sum().")

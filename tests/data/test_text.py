@@ -85,6 +85,8 @@ def test_colabs_chardet_is_not_trusted_with_a_code_page(monkeypatch):
     for encoding in ("utf-8", "utf-8-sig", "utf-16", "utf-16-le"):
         assert lines_of("\n".join(LINES).encode(encoding)) == LINES
     assert lines_of(("x" * 255 + "über").encode()) == ["x" * 255 + "über"]
-    for text in ("było miło", "Über", "café"):
+    assert lines_of("b\ufffdd".encode()) == ["b\ufffdd"]
+    others = [text.encode("cp1250") for text in ("było miło", "Über", "café")]
+    for content in [*others, "Да, да.".encode("utf-16-le")]:
         with pytest.raises(InputError, match="--encoding cp1252"):
-            lines_of(text.encode("cp1250"))
+            lines_of(content)

@@ -4,7 +4,7 @@ import pytest
 import minitfm
 from minitfm import InputError, Tensor, models, nn
 from minitfm.data.windows import Windows
-from minitfm.gradcheck_cases import perturbed
+from minitfm.debug.cases import perturbed
 from minitfm.models.contract import sample_inputs
 from minitfm.nn.experts import highest, imbalance
 from minitfm.training.step import train_step

@@ -4,8 +4,8 @@ import pytest
 import minitfm
 from minitfm import InputError, LanguageModel, LanguageModelConfig, nn
 from minitfm.autograd import Node, backpropagate
-from minitfm.context import using_forms
-from minitfm.gradcheck_cases import perturbed
+from minitfm.context import overriding
+from minitfm.debug.cases import perturbed
 from minitfm.ops.frozen import SPARING_FROZEN
 
 CONFIG = LanguageModelConfig(vocab_size=11, context=8, d_model=8, heads=2, layers=2, d_ff=6)
@@ -24,7 +24,7 @@ def test_the_forms_for_frozen_weights_give_the_same_gradients_and_no_others(rng)
     nn.add_adapters(model := LanguageModel(CONFIG), rank=2)
     learned = [p for p in perturbed(model, rng).parameters() if p.requires_grad]
     wanted = minitfm.gradients(model.loss(IDS, 0.1), learned)
-    with using_forms(SPARING_FROZEN):
+    with overriding(SPARING_FROZEN):
         found = dict(backpropagate(model.loss(IDS, 0.1)))
     assert {vertex for vertex in found if isinstance(vertex, nn.Parameter)} == set(learned)
     assert {"frozen_linear", "frozen_projected_cross_entropy"} <= {

@@ -18,11 +18,11 @@ from minitfm import (
     nn,
     ops,
 )
-from minitfm.context import using_forms
+from minitfm.context import overriding
+from minitfm.debug.cases import all_cases, perturbed
 from minitfm.decoding import beam_search, cached_step, uncached_step
-from minitfm.gradcheck_cases import all_cases, perturbed
 from minitfm.models import Encoder, EncoderConfig, LanguageModel, LanguageModelConfig
-from minitfm.nn.blank import Blank
+from minitfm.nn.skip_init import SkipInit
 from minitfm.ops.equations import EQUATIONS
 from minitfm.ops.gelu import normal_cdf
 from minitfm.training.architecture_check import check_architecture
@@ -45,7 +45,7 @@ def test_each_op_equals_its_equation(fused, monkeypatch):
 
     derived = value_and_gradients()
     monkeypatch.setattr(fused, "on_arrays", None)
-    with using_forms(EQUATIONS):
+    with overriding(EQUATIONS):
         for ours, expected in zip(derived, value_and_gradients(), strict=True):
             assert_allclose(ours, expected, atol=1e-12, rtol=0)
 
@@ -104,7 +104,7 @@ def test_learned_positions_run_out_with_a_message(rng):
 
 
 def test_gpt2_has_its_published_size_and_blank_weights_are_not_drawn():
-    model = LanguageModel(LanguageModelConfig(), Blank())
+    model = LanguageModel(LanguageModelConfig(), SkipInit())
     assert model.parameter_count() == 124_439_808
     assert not model.layers[0].feed_forward.expand.weight.data.any()
 
@@ -143,5 +143,5 @@ def test_a_translator_takes_every_part_and_its_cache_changes_nothing(changes, rn
 @pytest.mark.parametrize(("d_key", "fewer"), [(16, 7_091_712), (32, 4_727_808)])
 def test_narrow_keys_save_what_rows_b_of_the_papers_table_3_do(d_key, fewer):
     """The paper rounds these to 7 and 5 million."""
-    base, narrow = (Transformer(TransformerConfig(d_key=d), Blank()) for d in (0, d_key))
+    base, narrow = (Transformer(TransformerConfig(d_key=d), SkipInit()) for d in (0, d_key))
     assert base.parameter_count() - narrow.parameter_count() == fewer

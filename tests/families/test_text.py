@@ -13,8 +13,8 @@ from minitfm import InputError, LanguageModel, LanguageModelConfig
 from minitfm.data.running_text import load_text
 from minitfm.data.text_tokenizer import TextTokenizer
 from minitfm.data.windows import MaskedTokens, NextTokens
+from minitfm.debug.cases import perturbed
 from minitfm.decoding import Sampling, greedy_search, prompted_step, sample
-from minitfm.gradcheck_cases import perturbed
 from minitfm.pipelines.generator import spelled
 
 TEXT = "".join(f"  Line {n}:\tthe  dog sees {n % 7} cats. \n\n" for n in range(300))

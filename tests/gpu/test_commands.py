@@ -15,11 +15,12 @@ from safetensors.numpy import load_file
 from small_gpu_runs import CONFIG, Run, batch
 
 import minitfm
-from minitfm import diagnosis, gradcheck_cases
-from minitfm.bench import suite, timing
+from minitfm.cli import diagnosis
+from minitfm.cli.bench import suite, timing
 from minitfm.cuda import launch, update
 from minitfm.cuda.graphs import GraphMemory
 from minitfm.cuda.precision import best_precision
+from minitfm.debug import cases as gradcheck_cases
 from minitfm.machine import choose_device, gpu_problem
 from minitfm.pipelines.translator import Translator
 from minitfm.training import budget

@@ -9,7 +9,7 @@ import pytest
 from small_gpu_runs import Run, batch
 
 from minitfm import ops
-from minitfm.context import using_forms
+from minitfm.context import overriding
 from minitfm.cuda import inference, launch
 from minitfm.decoding import beam_search, cached_step, greedy_search
 from minitfm.training.validation import mean_loss
@@ -84,7 +84,7 @@ def test_validation_takes_the_kernels_and_waits_once(trained, recording):
 
 @pytest.mark.filterwarnings("error")
 def test_an_op_that_the_user_has_swapped_stays_swapped(trained):
-    with using_forms({ops.relu: lambda x: -x}):
+    with overriding({ops.relu: lambda x: -x}):
         wanted, found = (translations(trained, device, greedy_search) for device in ("cpu", "cuda"))
     assert found == wanted != translations(trained, "cpu", greedy_search)
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from minitfm.data.text_tokenizer import TextTokenizer
-from minitfm.gradcheck_cases import perturbed
+from minitfm.debug.cases import perturbed
 from minitfm.models import T5, Encoder, EncoderConfig, LanguageModel, LanguageModelConfig, T5Config
 from minitfm.pipelines.encoder import TextEncoder
 from minitfm.pipelines.generator import TextGenerator

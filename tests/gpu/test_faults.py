@@ -163,3 +163,11 @@ def test_a_device_that_is_lost_in_any_other_command_gets_one_line(cli, monkeypat
     monkeypatch.setattr("minitfm.pipelines.translator.Translator.translate", translate)
     result = cli("translate", "--text", "A dog.", "--device", "cuda")
     assert result.status == 2 and result.err.endswith("or use --device cpu.\n")
+
+
+@pytest.mark.usefixtures("quick_validation")
+def test_a_lost_device_stops_a_sweep_and_its_own_command_goes_on(cli, tmp_path, monkeypatch):
+    fail_at_call(monkeypatch, FastStep, 1, CUDARuntimeError(ILLEGAL_ADDRESS))
+    stopped = cli("sweep", *write_corpus(tmp_path), *FLAGS, "--vary", "heads=1,2", "--out", "all")
+    assert stopped.status == 2 and "Run 2 of" not in stopped.err
+    assert stopped.err.endswith("--vary heads=1,2 --out all\n")

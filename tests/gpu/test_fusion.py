@@ -8,15 +8,15 @@ import pytest
 from small_gpu_runs import Run, batch
 
 from minitfm import Tensor, gradients, nn, no_grad, ops
-from minitfm.context import using_forms
+from minitfm.context import overriding
 from minitfm.cuda.context import Context
-from minitfm.cuda.forms import kernel_forms
+from minitfm.cuda.overrides import kernel_overrides
 from minitfm.cuda.precision import precision_named
-from minitfm.ops.noise import Noise
+from minitfm.ops.noise import DropoutSpec
 
 
 def forms():
-    return using_forms(kernel_forms(Context(precision_named("fp32"))))
+    return overriding(kernel_overrides(Context(precision_named("fp32"))))
 
 
 def launches(recording, **changes):
@@ -49,7 +49,7 @@ STEPS = {
     "activation": lambda x, other, gain: ops.silu(x),
     "factor": lambda x, other, gain: x * other,
     "square": lambda x, other, gain: x * x,
-    "noise": lambda x, other, gain: ops.dropout(x, Noise(0.3, 1, 0)),
+    "noise": lambda x, other, gain: ops.dropout(x, DropoutSpec(0.3, 1, 0)),
     "residual": lambda x, other, gain: other + x,
     "reversed sum": lambda x, other, gain: x + other,
     "norm": lambda x, other, gain: ops.rms_norm(x, gain),

@@ -6,15 +6,15 @@ import pytest
 from cupy.cuda import compiler
 
 from minitfm import Tensor, gradients, ops
-from minitfm.context import using_forms
+from minitfm.context import overriding
 from minitfm.cuda import cublas, launch
 from minitfm.cuda.context import Context
-from minitfm.cuda.forms import kernel_forms
 from minitfm.cuda.inference import shortlist
+from minitfm.cuda.overrides import kernel_overrides
 from minitfm.cuda.precision import obstacle_to, precision_named
-from minitfm.ops.noise import Noise, word_dropout
+from minitfm.ops.noise import DropoutSpec, word_dropout
 
-NOISE = Noise(rate=0.3, seed=2**64 - 5, site=7)
+NOISE = DropoutSpec(rate=0.3, seed=2**64 - 5, site=7)
 # The largest error, as a share of the largest value. bf16 has 8 bits, so one rounding is 0.4%.
 TOLERANCES = {"fp32": 2e-5, "tf32": 3e-3, "fp16": 4e-3, "bf16": 3e-2}
 FILES = sorted(path.stem for path in launch.SOURCES.glob("*.cu"))
@@ -48,7 +48,7 @@ def compare(gpu, function, activations, parameters=(), constants=()):
         Tensor(cupy.asarray(x.astype(dtype)), requires_grad=True)
         for x, dtype in zip(values, dtypes, strict=True)
     ]
-    with using_forms(kernel_forms(gpu)):
+    with overriding(kernel_overrides(gpu)):
         output = function(*on_device, *map(cupy.asarray, constants))
     assert output.node.name in KERNEL_OPS
     upstream = np.asarray(upstream).astype(output.dtype)
@@ -124,7 +124,7 @@ def test_bias_with_relu_and_with_dropout(gpu, shape):
 def test_bias_with_the_smooth_activations(gpu, activation):
     compare(gpu, lambda x, b: activation(biased(x, b)), [(5, 7, 33)], [(33,)])
     x = Tensor(cupy.asarray(np.array([[-1e4, 1e4]], gpu.precision.real)), requires_grad=True)
-    with using_forms(kernel_forms(gpu)):
+    with overriding(kernel_overrides(gpu)):
         (slopes,) = gradients(activation(x), [x], np.ones((1, 2), x.dtype))
     assert slopes.get().astype(float).tolist() == [[0, 1]]  # though exp overflows on the way
 
@@ -132,14 +132,14 @@ def test_bias_with_the_smooth_activations(gpu, activation):
 def test_positions_sum_their_gradient_over_more_rows_than_bf16_can_count(gpu):
     ones = np.ones((1000, 2, 3), gpu.precision.real)
     x, positions = Tensor(cupy.asarray(ones)), Tensor(cupy.asarray(ones[0]), requires_grad=True)
-    with using_forms(kernel_forms(gpu)):
+    with overriding(kernel_overrides(gpu)):
         (gradient,) = gradients(x + positions, [positions], ones)
     assert gradient.get().astype(float).tolist() == [[1000] * 3] * 2
 
 
 def test_dropout_draws_exactly_the_mask_of_the_array_op(gpu):
     x = Tensor(cupy.asarray(np.ones((9, 37), gpu.precision.real)))
-    with using_forms(kernel_forms(gpu)):
+    with overriding(kernel_overrides(gpu)):
         kept = ops.dropout(x, NOISE).numpy() != 0
     np.testing.assert_array_equal(kept, NOISE.multipliers(np.ones((9, 37))) != 0)
     assert 0.6 < kept.mean() < 0.8
@@ -151,7 +151,7 @@ def test_embedding_with_repeated_ids(gpu, ids):
 
 
 def test_an_id_outside_the_table_gives_nan_and_not_a_neighbours_memory(gpu):
-    with using_forms(kernel_forms(gpu)):
+    with overriding(kernel_overrides(gpu)):
         y = ops.embedding(Tensor(cupy.ones((3, 4), "f")), cupy.asarray([-1, 2, 3])).numpy()
     assert np.isnan(y.astype(float)).all(1).tolist() == [True, False, True]
 
@@ -225,7 +225,7 @@ def test_attention_never_reads_a_tile_that_the_mask_hides(gpu):
     q, k = np.ones((2, 1, 96, 5), gpu.precision.real)
     k[:, 64:] = np.nan
     q, k = (Tensor(cupy.asarray(x), requires_grad=True) for x in (q, k))
-    with using_forms(kernel_forms(gpu)):
+    with overriding(kernel_overrides(gpu)):
         y = ops.attention(q, k, k, cupy.asarray(np.tri(96, dtype=bool)))
     (dq,) = gradients(y, [q], np.ones(y.shape, y.dtype))
     for result in (y.data, dq):
@@ -241,7 +241,7 @@ def test_attention_copies_neither_a_cache_nor_shared_heads(gpu, recording):
         return ops.attention(Tensor(q), k, v, None, 2)
 
     on_device = cupy.asarray(q), cupy.asarray(cache)
-    with using_forms(kernel_forms(gpu)), recording() as record:
+    with overriding(kernel_overrides(gpu)), recording() as record:
         found = function(*on_device)
     assert [launch.name for launch in record.launches] == ["attention_forward"]
     wanted = function(q.astype(float), cache.astype(float)).data
@@ -273,7 +273,7 @@ def test_gates_and_residual_sums(gpu, shape):
 
 def test_word_dropout_hides_exactly_the_words_of_the_array_form(gpu):
     ids = np.random.default_rng(0).integers(0, 9, (9, 38))[:, 1:]
-    with using_forms(kernel_forms(gpu)):
+    with overriding(kernel_overrides(gpu)):
         shown = word_dropout(cupy.asarray(ids), NOISE).get()
     np.testing.assert_array_equal(shown, word_dropout(ids, NOISE))
     assert 0.1 < (shown != ids).mean() < 0.25
@@ -311,14 +311,14 @@ def test_logits_far_from_zero_keep_their_differences(gpu):
     """As GPT-2's do. Rounded to bf16, −100 and −100.25 would be equal, and the slopes ±0.5."""
     x = Tensor(cupy.asarray(np.ones((1, 2), gpu.precision.real)))
     table = Tensor(cupy.asarray([[-100, 0], [-100, -0.25]], "f"), requires_grad=True)
-    with using_forms(kernel_forms(gpu)):
+    with overriding(kernel_overrides(gpu)):
         (dtable,) = gradients(ops.projected_cross_entropy(x, table, cupy.asarray([0])), [table])
     assert dtable[1, 0].item() == pytest.approx(1 / (1 + np.exp(0.25)), 5e-3)
 
 
 def test_the_loss_survives_logits_that_would_overflow_exp():
     x, table = Tensor(cupy.full((1, 1), 500, "f")), Tensor(cupy.asarray([[1], [-1], [1]], "f"))
-    with using_forms(kernel_forms(Context(precision_named("fp32")))):
+    with overriding(kernel_overrides(Context(precision_named("fp32")))):
         loss = ops.projected_cross_entropy(x, table, cupy.asarray([1]))
     assert loss.item() == pytest.approx(1000 + np.log(2))
 

@@ -7,11 +7,11 @@ from types import SimpleNamespace
 import cupy
 import numpy as np
 import pytest
+from minitfm.cuda.shapes import filled_out
 from small_gpu_runs import Run, batch
 
 from minitfm.cuda import step as step_module
 from minitfm.cuda.precision import obstacle_to
-from minitfm.cuda.shapes import filled_out
 from minitfm.data.batching import Batch
 from minitfm.parallel.ranks import RankWorkers, World
 

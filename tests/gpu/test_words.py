@@ -10,9 +10,9 @@ from vocabulary import ANY_DTYPE, FLOATS, assert_same, expressions, outcome, var
 
 import minitfm
 from minitfm import InputError, nn, no_grad, ops
-from minitfm.context import using_forms
+from minitfm.context import overriding
 from minitfm.cuda.context import Context
-from minitfm.cuda.forms import kernel_forms
+from minitfm.cuda.overrides import kernel_overrides
 from minitfm.cuda.precision import precision_named
 from minitfm.runs.architecture import build, class_of
 
@@ -55,7 +55,7 @@ def test_the_first_nan():
 
 def test_the_kernels_have_the_same_habits():
     z, x = on_gpu([[0, 1, -np.inf], [5, 5, 5]]), on_gpu(np.ones((1, 3, 4), np.float32))
-    with using_forms(kernel_forms(Context(precision_named("fp32")))):
+    with overriding(kernel_overrides(Context(precision_named("fp32")))):
         loss = ops.cross_entropy(z, np.array([1, -100]))
         with pytest.raises(InputError, match="as many"):
             ops.cross_entropy(z, np.array([1]))

@@ -11,7 +11,7 @@ from benchmarks.paper_bleu import paper_bleu, tokenised
 from benchmarks.torch_recipe import HidingTranslator, TorchMuon
 from benchmarks.torch_translator import TorchTranslator, train_step
 from minitfm import Transformer, TransformerConfig
-from minitfm.bench.workloads import made_up_batch
+from minitfm.data.synthetic import synthetic_batch
 from minitfm.runs.settings import Recipe
 from minitfm.training import step
 from minitfm.training.hardware import make_optimizer
@@ -26,7 +26,7 @@ def test_pytorch_takes_the_same_muon_steps():
     our_muon, their_muon = make_optimizer(ours, recipe), TorchMuon(theirs, recipe)
     their_muon.learning_rate = recipe.learning_rate
     for seed in range(5):
-        batch = made_up_batch(6, 7, CONFIG.vocab_size, seed)
+        batch = synthetic_batch(6, 7, CONFIG.vocab_size, seed)
         step.train_step(ours, our_muon, batch, smoothing=0.1, clip=1.0)
         train_step(theirs, their_muon, batch, 0.1, 1.0)
     theirs.update_twin()
@@ -35,7 +35,7 @@ def test_pytorch_takes_the_same_muon_steps():
 
 
 def test_the_arithmetic_is_what_pytorch_counts():
-    source, target = batch = made_up_batch(3, 5, CONFIG.vocab_size)
+    source, target = batch = synthetic_batch(3, 5, CONFIG.vocab_size)
     as_products = torch.nn.attention.sdpa_kernel(torch.nn.attention.SDPBackend.MATH)
     with as_products, FlopCounterMode(display=False) as counter:
         TorchTranslator(CONFIG)(torch.from_numpy(source), torch.from_numpy(target[:, :-1]))

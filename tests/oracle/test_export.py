@@ -13,7 +13,7 @@ import minitfm
 from minitfm import Transformer, TransformerConfig, ops
 from minitfm.data.batching import pad
 from minitfm.data.tokenizer import Tokenizer
-from minitfm.gradcheck_cases import perturbed
+from minitfm.debug.cases import perturbed
 from minitfm.special_tokens import END, START
 
 pytestmark = pytest.mark.filterwarnings("ignore:Recommended")

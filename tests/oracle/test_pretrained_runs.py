@@ -11,7 +11,7 @@ from small_runs import PAIRS, records, stored, write_corpus
 from tokenizers import Tokenizer, models, pre_tokenizers, processors, trainers
 
 import minitfm
-from minitfm.gradcheck_cases import perturbed
+from minitfm.debug.cases import perturbed
 from minitfm.pretrained.files import Files
 from minitfm.pretrained.tokenizer import PublishedTokenizer
 from minitfm.viz.attention_maps import attention_maps

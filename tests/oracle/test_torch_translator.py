@@ -9,7 +9,7 @@ from benchmarks import torch_translator
 from benchmarks.torch_translator import TorchTranslator, in_torch_layout
 from minitfm import Adam, Transformer, TransformerConfig
 from minitfm.data.batching import Batch, pad
-from minitfm.gradcheck_cases import perturbed
+from minitfm.debug.cases import perturbed
 from minitfm.optim.schedules import inverse_sqrt
 from minitfm.parallel.threads import cpu_workers
 from minitfm.special_tokens import END, START

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 import torch
 from hypothesis import assume, given, settings
+from minitfm.tensor_like import WORDS
 from vocabulary import ANY_DTYPE, FLOATS, assert_same, expressions, outcome, variables
 
 import minitfm
-from minitfm.tensor_like import WORDS
 
 
 def compare(expression, arrays, others):

@@ -131,7 +131,7 @@ def press(browser, *keys):
 
 @pytest.mark.parametrize("name", ["bundled", *VARIANTS])
 def test_the_numbers_are_the_models_and_every_sum_adds_up(name, browser, show, monkeypatch):
-    monkeypatch.setattr("minitfm.explaining.writing.MOST_FOLLOWED", FOLLOWED)  # they ramble
+    monkeypatch.setattr("minitfm.viz.explain.writing.MOST_FOLLOWED", FOLLOWED)  # they ramble
     loaded, text = bundled() if name == "bundled" else writer(**VARIANTS[name]), "A dog runs."
     show(loaded, text)
     layer, head, token = 1, loaded.model.config.heads - 1, 3

@@ -247,3 +247,23 @@ def test_a_format_1_folder_loads_and_resumes_for_good(tmp_path):
     minitfm.train(write_corpus(tmp_path), out=run, **options)
     assert records(run)[: len(before)] == before
     assert np.isclose(records(run)[-1]["loss"], before[-1]["loss"], atol=0.1)
+
+
+def test_a_fine_tuning_that_dies_at_any_write_resumes(tmp_path, undisturbed):
+    def tune(name):
+        options = {"init": undisturbed, "steps": 2, "threads": 1, "resume": True, "quiet": True}
+        minitfm.train(write_corpus(tmp_path), out=tmp_path / name, device="cpu", **options)
+
+    tune("whole")
+    for allowed in range(3, 9):
+        writes = iter(range(allowed))
+
+        def fsync(_, writes=writes):
+            if next(writes, None) is None:
+                raise Killed
+
+        with pytest.MonkeyPatch.context() as patch, pytest.raises(Killed):
+            patch.setattr(os, "fsync", fsync)
+            tune(f"run-{allowed}")
+        tune(f"run-{allowed}")
+        assert_same_run(tmp_path / f"run-{allowed}", tmp_path / "whole")

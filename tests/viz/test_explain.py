@@ -11,12 +11,12 @@ from small_writers import VARIANTS, bundled, writer
 import minitfm
 from minitfm import InputError, nn
 from minitfm.cli import main
-from minitfm.explaining import explain as explaining
-from minitfm.explaining.explain import MOST_TOKENS, story
-from minitfm.explaining.page import page
-from minitfm.explaining.writing import MOST_FOLLOWED
 from minitfm.pipelines.encoder import TextEncoder
 from minitfm.terminal import printable
+from minitfm.viz.explain import explain as explaining
+from minitfm.viz.explain.explain import MOST_TOKENS, story
+from minitfm.viz.explain.page import page
+from minitfm.viz.explain.writing import MOST_FOLLOWED
 
 TEXT = "A dog runs."
 

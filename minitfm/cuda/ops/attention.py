@@ -10,7 +10,7 @@ from minitfm.backend import Array
 from minitfm.cuda.context import Context, dense
 from minitfm.cuda.launch import LANES, WARPS, blocks_for
 from minitfm.ops.arguments import as_mask
-from minitfm.ops.rotary import NO_STRETCH, Stretch, cos_and_sin
+from minitfm.ops.rotary import NO_SCALING, RopeScaling, cos_and_sin
 
 TILE = LANES  # the queries or keys that a block takes
 
@@ -76,7 +76,7 @@ def rotate(
     d_head: int,
     start: int = 0,
     base: float = 1e4,
-    stretch: Stretch = NO_STRETCH,
+    stretch: RopeScaling = NO_SCALING,
     *,
     gpu: Context,
 ) -> tuple[Array, Backward]:

@@ -7,7 +7,7 @@ from minitfm.autograd import Backward, op
 from minitfm.backend import Array
 from minitfm.cuda.context import Context, dense, dropout_arguments
 from minitfm.cuda.launch import WARPS, at_most, blocks_for
-from minitfm.ops.noise import Noise
+from minitfm.ops.noise import DropoutSpec
 
 
 @op
@@ -17,7 +17,7 @@ def add_norm(
     update_bias: Array | None,
     gain: Array,
     bias: Array | None,
-    noise: Noise | None,
+    noise: DropoutSpec | None,
     epsilon: float,
     gpu: Context,
 ) -> tuple[Array, Backward]:

@@ -7,7 +7,7 @@ from minitfm.autograd import Backward, op
 from minitfm.backend import Array
 from minitfm.cuda.context import Context, dense, dropout_arguments
 from minitfm.cuda.launch import LANES, THREADS, WARPS, at_most, blocks_for
-from minitfm.ops.noise import Noise
+from minitfm.ops.noise import DropoutSpec
 from minitfm.special_tokens import END, UNKNOWN
 
 IDENTITY, RELU, GELU, GELU_TANH, SILU = range(5)  # as in pointwise.cu
@@ -21,7 +21,7 @@ def pointwise(
     factor: Array | None,
     residual: Array | None,
     activation: int,
-    noise: Noise | None,
+    noise: DropoutSpec | None,
     gpu: Context,
 ) -> tuple[Array, Backward]:
     """residual + Dropout(activation(x + bias) · factor)."""
@@ -65,7 +65,7 @@ def add_to_each(x: Array, term: Array, learned: bool, gpu: Context) -> tuple[Arr
     return x + term, backward
 
 
-def hide_words(ids: Array, noise: Noise | None, gpu: Context) -> Array:
+def hide_words(ids: Array, noise: DropoutSpec | None, gpu: Context) -> Array:
     if noise is None:
         return ids
     ids = dense(cupy.asarray(ids, np.int64))

@@ -84,9 +84,14 @@ class TextReader:
         return encoding
 
     def _unicode(self, sample: bytes) -> str:
-        encoding = json.detect_encoding(sample)
-        text = sample.decode(encoding, "replace")
-        if DAMAGED in (text[:-1] if len(sample) == SAMPLE_BYTES else text):  # it may be cut short
+        encoding = json.detect_encoding(sample)  # by its byte-order mark, or where its zeros are
+        try:
+            text = codecs.getincrementaldecoder(encoding)().decode(
+                sample, len(sample) < SAMPLE_BYTES
+            )
+        except UnicodeError:
+            text = "\0"
+        if "\0" in text:
             raise InputError(
                 f"{self.name} is not UTF-8. Name its encoding, as in --encoding cp1252, or to have "
                 "it guessed, run `pip install --upgrade chardet`."

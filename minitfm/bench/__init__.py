@@ -1,1 +1,0 @@
-"""What `minitfm bench` measures: the same work on this machine's CPU and on its GPU."""

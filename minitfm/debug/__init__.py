@@ -1,0 +1,1 @@
+"""Looking into a model: the gradient checker, `watch`, and the search for the first NaN."""
