@@ -32,7 +32,7 @@ commands know it as `bundled`.
 | score | BLEU {scores.bleu:.1f} and chrF {scores.chrf:.1f} on Multi30k test2016, beam {beam} |
 | scored by | `minitfm evaluate bundled multi30k` |
 
-A later command starts from the model that the one before it made, which the repository keeps in the
+A later command starts from the model that the one before it made, which commit c14e0c6 keeps in the
 folder after `--init`. To repeat the whole recipe, name your own first run there.
 
 That BLEU is of cased, detokenised text: `{scores.signature}`.

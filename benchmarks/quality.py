@@ -13,7 +13,8 @@ from benchmarks.arithmetic import peak_gigaflops
 from benchmarks.paper_bleu import PUBLISHED, TEST_SETS, on_test_sets
 from minitfm import load, load_corpus
 
-LONG_MODEL = "tests/released/0c5eaa3/bundled"  # what multi30k-long made
+# What multi30k-long made. Bring it back first, with `git restore --source c14e0c6` and this path.
+LONG_MODEL = "tests/released/0c5eaa3/bundled"
 # The text has been read 30 times already, so it needs more variety and the model more restraint.
 # More smoothing raises the validation loss, by which fine-tuning would keep its start.
 FURTHER = (
@@ -100,7 +101,8 @@ def section(results: dict) -> str:
 `python -m benchmarks.quality NAME` runs the command below, timing it from start to finish, and then
 `minitfm evaluate`. Each row is one run with seed 0. A run bounded by the clock takes more steps on
 a faster machine, and scores accordingly. `multi30k-further` starts from the model that
-`multi30k-long` made, which is kept in the folder after `--init`, and ends as the bundled model.
+`multi30k-long` made, and ends as the bundled model. That start is kept in the history:
+`git restore --source c14e0c6 FOLDER` brings back the folder after `--init`.
 On the validation split its cased BLEU is \
 {results["bundled"]["val"][1]:.1f}, and that of its start is {results["bundled"]["val"][0]:.1f}.
 

@@ -6,7 +6,7 @@ docs/api.md lists what is public. Importing this loads NumPy and little else.
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from minitfm import nn, old_names, ops, optim
+from minitfm import nn, ops, optim
 from minitfm.autograd import Tensor, gradients, op
 from minitfm.backend import array_module
 from minitfm.checking.anomalies import detect_anomaly
@@ -94,8 +94,6 @@ __all__ = [
     "train",
     "watch",
 ]
-
-old_names.install()
 
 
 def __getattr__(name: str) -> Any:

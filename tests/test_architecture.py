@@ -14,9 +14,9 @@ import minitfm
 PACKAGE = Path(minitfm.__file__).parent
 # Each part may import only those before it.
 ORDER = """version errors terminal special_tokens context backend tensor_like fields machine
-autograd ops spelling nn models optim data parallel watching checking gradcheck retired cuda viz
+autograd ops spelling nn models optim data parallel watching checking gradcheck cuda viz
 decoding pipelines pretrained runs training experiments explaining gradcheck_cases gradcheck_file
-bench diagnosis cli __main__ old_names __init__""".split()  # noqa: SIM905
+bench diagnosis cli __main__ __init__""".split()  # noqa: SIM905
 IMPORTERS = ("import_module", "__import__")
 FILES = {
     ".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts): path
