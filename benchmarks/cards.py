@@ -57,20 +57,20 @@ def of_run(run: Path) -> dict:
 
 
 def read(path: Path) -> dict:
-    cure = "Give the file that notebooks/gpu.ipynb wrote."
+    hint = "Give the file that notebooks/gpu.ipynb wrote."
     try:
         sent = json.loads(path.read_bytes())
         if "train" in (failed := list(dict(sent).get("errors", {}))):
-            cure = "Its training failed, so it reports a fault and has no figures."
+            hint = "Its training failed, so it reports a fault and has no figures."
         entry = {key: sent[key] for key in (*TEXTS, *MOST)}
     except KeyError as error:
-        raise minitfm.InputError(f"{path} has no {error}. {cure}") from error
+        raise minitfm.InputError(f"{path} has no {error}. {hint}") from error
     except (OSError, ValueError, TypeError) as error:
-        raise minitfm.InputError(f"cannot read {path} as results ({error}). {cure}") from error
+        raise minitfm.InputError(f"cannot read {path} as results ({error}). {hint}") from error
     for key, value in entry.items():
         kinds = (str,) if key in TEXTS else (int,) if key in COUNTS else (int, float)
         if type(value) not in kinds or (key in MOST and not 0 <= value <= MOST[key]):
-            raise minitfm.InputError(f"{path} has an impossible {key}, {value!r}. {cure}")
+            raise minitfm.InputError(f"{path} has an impossible {key}, {value!r}. {hint}")
     if entry["device"] == SIMULATOR:
         raise minitfm.InputError(f"{path} is from the simulator, whose times are not results.")
     return entry | {"failed": ", ".join(map(str, failed))}

@@ -51,7 +51,7 @@ def section(results: dict) -> str:
 `python -m benchmarks.digits` writes four in five of scikit-learn's 1,797 handwritten digits
 (Alpaydin and Kaynak, UCI) to a folder, and times all of `minitfm train digits {OPTIONS}`.
 The other fifth is the test, and plays no part in training or in choosing the model. It is drawn at
-random, so its writers are those of the training pictures.
+random, so its writers are those of the training images.
 
 {record.table(["seed", "seconds", "right"], rows)}
 

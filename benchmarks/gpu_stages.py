@@ -147,8 +147,8 @@ def missing_data() -> dict | None:
     paths = [folder / f"{stem}.{x}.gz" for stem in multi30k.STEMS.values() for x in ("en", "de")]
     if all(path.is_file() or path.with_suffix("").is_file() for path in paths):
         return None
-    cure = "Fetch it with `minitfm data multi30k`, or set MINITFM_DATA"
-    return {"status": f"failed: Multi30k is not in {folder}. {cure}"}
+    hint = "Fetch it with `minitfm data multi30k`, or set MINITFM_DATA"
+    return {"status": f"failed: Multi30k is not in {folder}. {hint}"}
 
 
 def stand_in_for_multi30k(folder: Path) -> None:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 
 class InputError(ValueError):
-    """A file, setting or argument is at fault. The message names the cause and the cure.
+    """A file, setting or argument is at fault. The message names the cause and the hint.
 
     The command line prints it with no traceback and exits with status 2.
     """
@@ -26,20 +26,20 @@ class GradientError(AssertionError):
 def misshapen(position: int, wanted: tuple[int, ...], given: tuple[int, ...]) -> str:
     """What to say of a gradient that has not its argument's shape."""
     if sorted(given) == sorted(wanted):
-        cure = "It is transposed"
+        hint = "It is transposed"
     elif math.prod(given) > math.prod(wanted):
-        cure = "It is not summed over the places where that argument was used"
+        hint = "It is not summed over the places where that argument was used"
     else:
-        cure = "Every element needs its own"
-    return f"argument {position} is {wanted}, but backward gave it a gradient of {given}. {cure}."
+        hint = "Every element needs its own"
+    return f"argument {position} is {wanted}, but backward gave it a gradient of {given}. {hint}."
 
 
 def misfit(name: str, needed: tuple[int, ...] | str, given: tuple[int, ...] | str) -> str:
     """What to say of a stored weight that has not the shape which the model needs."""
-    cure = "Use the settings and the code that they were saved with"
+    hint = "Use the settings and the code that they were saved with"
     if needed == given[::-1]:
-        cure = "If they are PyTorch's, transpose every Linear's weight, the square ones too"
+        hint = "If they are PyTorch's, transpose every Linear's weight, the square ones too"
     return (
         f"the weights do not fit the model: for {name} it needs {needed} but was given {given}. "
-        f"{cure}."
+        f"{hint}."
     )

@@ -39,15 +39,15 @@ def test_a_kernel_that_the_environment_holds_down_is_mentioned(machine, monkeypa
     pool = {"user_api": "blas", "architecture": "Haswell", "num_threads": 2}
     monkeypatch.setattr("threadpoolctl.threadpool_info", lambda: [pool])
     monkeypatch.delenv("OPENBLAS_CORETYPE", raising=False)
-    assert machine(None)["BLAS"].detail.endswith("Haswell") and not machine(None)["BLAS"].cure
+    assert machine(None)["BLAS"].detail.endswith("Haswell") and not machine(None)["BLAS"].hint
     monkeypatch.setenv("OPENBLAS_CORETYPE", "Haswell")
-    assert "unset OPENBLAS_CORETYPE" in machine(None)["BLAS"].cure
+    assert "unset OPENBLAS_CORETYPE" in machine(None)["BLAS"].hint
 
 
 @pytest.mark.parametrize(("driver", "wheel"), [(H100, "13x"), (T4, "12x"), (V100, "12x")])
 def test_the_install_command_suits_the_driver_and_the_card(machine, driver, wheel):
     finding = machine(driver)["CuPy"]
-    python, *words = shell_words(finding.cure)
+    python, *words = shell_words(finding.hint)
     assert finding.status == "absent" and python == sys.executable
     assert words[:3] == ["-m", "pip", "install"] and words[3].startswith(f"cupy-cuda{wheel}[ctk]")
     assert all(word.startswith(("ml_dtypes", "ml-dtypes")) for word in words[4:])
@@ -58,7 +58,7 @@ def test_a_checkout_that_is_not_installed_still_gets_a_command(machine, monkeypa
         raise metadata.PackageNotFoundError(name)
 
     monkeypatch.setattr(metadata, "requires", requires)
-    assert ".[cuda12]" in machine(T4)["CuPy"].cure
+    assert ".[cuda12]" in machine(T4)["CuPy"].hint
 
 
 @pytest.mark.parametrize(
@@ -71,7 +71,7 @@ def test_a_checkout_that_is_not_installed_still_gets_a_command(machine, monkeypa
 )
 def test_the_wrong_cupy_is_to_be_removed_first(cli, machine, cupys, fault):
     finding = machine(T4, **cupys)["CuPy"]
-    remove, install = finding.cure.splitlines()
+    remove, install = finding.hint.splitlines()
     assert fault in finding.detail and "cupy-cuda12x[ctk]" in install
     assert remove.endswith("uninstall -y " + " ".join(cupys).replace("_", "-"))
     assert cli("doctor").status == 1
@@ -80,7 +80,7 @@ def test_the_wrong_cupy_is_to_be_removed_first(cli, machine, cupys, fault):
 def test_a_cupy_that_is_there_already_is_kept(machine):
     """Colab's is built for CUDA 12, though its driver could run 13."""
     finding = machine(Driver(13000, "Tesla T4", 75), cupy_cuda12x="14.0.1")["CuPy"]
-    assert (finding.status, finding.cure) == ("ok", "")
+    assert (finding.status, finding.hint) == ("ok", "")
 
 
 def test_a_cupy_that_cannot_be_imported_is_not_to_be_joined_by_another(tmp_path, monkeypatch):
@@ -93,7 +93,7 @@ def test_a_cupy_that_cannot_be_imported_is_not_to_be_joined_by_another(tmp_path,
 
 def test_examination_stops_at_the_first_fault(machine, monkeypatch):
     assert machine(Driver(11080, "K80", 37))["driver"].status == "FAILED"
-    assert "CUDA_VISIBLE_DEVICES" in machine(Driver(13000))["GPU"].cure
+    assert "CUDA_VISIBLE_DEVICES" in machine(Driver(13000))["GPU"].hint
 
     def no_compiler():
         raise OSError("libnvrtc.so.12: cannot open shared object file\nand much more")
@@ -101,7 +101,7 @@ def test_examination_stops_at_the_first_fault(machine, monkeypatch):
     monkeypatch.setattr(diagnosis, "_test_kernel", no_compiler)
     findings = machine(H100, cupy_cuda12x="14.2.0")
     assert findings["test kernel"].detail.endswith("shared object file")
-    assert "cupy-cuda12x[ctk]" in findings["test kernel"].cure  # not a second CuPy beside it
+    assert "cupy-cuda12x[ctk]" in findings["test kernel"].hint  # not a second CuPy beside it
     assert "test product" not in findings
 
 

@@ -7,7 +7,7 @@ import pytest
 
 from minitfm import machine
 from minitfm.runs.settings import Recipe
-from minitfm.training.hardware import cpu_turns, thread_count
+from minitfm.training.hardware import cpu_micro_batches, thread_count
 
 
 @pytest.mark.parametrize(
@@ -57,9 +57,9 @@ def test_threads_suit_the_cores_and_the_batch(cores, ranks, recipe, threads):
     [(2048, 1, 1, 1), (4096, 1, 2, 1), (4097, 1, 2, 2), (20_480, 1, 2, 5), (25_000, 8, 2, 8)],
 )
 def test_a_large_batch_is_taken_in_turns(batch_tokens, accumulate, threads, turns):
-    assert cpu_turns(Recipe(accumulate=accumulate), batch_tokens, threads, 128) == turns
+    assert cpu_micro_batches(Recipe(accumulate=accumulate), batch_tokens, threads, 128) == turns
 
 
 @pytest.mark.parametrize(("d_model", "turns"), [(128, 2), (512, 7), (1024, 13)])
 def test_many_threads_do_not_hold_a_wide_models_whole_batch_at_once(d_model, turns):
-    assert cpu_turns(Recipe(), 25_000, 8, d_model) == turns
+    assert cpu_micro_batches(Recipe(), 25_000, 8, d_model) == turns

@@ -1,11 +1,11 @@
-"""minitfm classify: the likeliest labels for each picture, one a line, best first."""
+"""minitfm classify: the likeliest labels for each image, one a line, best first."""
 
 import glob
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from minitfm.cli.options import add_architecture, add_device, place, print_json, show_guesses
-from minitfm.data.album import SUFFIXES
+from minitfm.data.image_folder import SUFFIXES
 from minitfm.errors import InputError
 from minitfm.runs.load import load_for
 from minitfm.terminal import show
@@ -15,15 +15,15 @@ def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("model", metavar="MODEL", help="a run folder, a Hugging Face folder or a hub name")
     add("images", nargs="+", metavar="IMAGE", help="a PNG, JPEG, WebP, GIF, BMP or TIFF file")
-    add("--top", type=int, default=5, metavar="K", help="labels for each picture (default: 5)")
-    add("--json", action="store_true", help="print one JSON object for each picture")
+    add("--top", type=int, default=5, metavar="K", help="labels for each image (default: 5)")
+    add("--json", action="store_true", help="print one JSON object for each image")
     add_device(parser)
     add_architecture(parser)
 
 
 def run(arguments: Namespace) -> int:
     if Path(arguments.model).suffix.lower() in SUFFIXES and Path(arguments.model).is_file():
-        raise InputError("name the model before the pictures, such as google/vit-base-patch16-224.")
+        raise InputError("name the model before the images, such as google/vit-base-patch16-224.")
     classifier = load_for("classify", arguments.model, arguments.architecture)
     files = [file for name in arguments.images for file in _expanded(name)]
     place(classifier, arguments.device, len(files) * classifier.model.config.context)

@@ -67,8 +67,8 @@ def _freeze(contents: Contents, folder: str) -> None:
 
 def _report(contents: Contents) -> None:
     for part in contents.parts.values():
-        read = len(part) + part.ledger.dropped.total()
-        show(f"{part.ledger.name}: read {counted(read, 'pair')}, kept {len(part):,}.")
+        read = len(part) + part.report.dropped.total()
+        show(f"{part.report.name}: read {counted(read, 'pair')}, kept {len(part):,}.")
     try:
         lines = split_contents(contents).summary()
     except TooFewPairs as error:

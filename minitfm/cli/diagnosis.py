@@ -1,4 +1,4 @@
-"""What `minitfm doctor` looks at. Each piece is tried for real, and each lack comes with its cure.
+"""What `minitfm doctor` looks at. Each piece is tried for real, and each lack comes with its hint.
 
 The GPU's pieces are examined in the order in which they depend on one another, up to the first
 that is not right: what follows could only fail for the same reason.
@@ -33,7 +33,7 @@ class Finding(NamedTuple):
     subject: str
     status: Literal["ok", "absent", "FAILED"]  # what is absent is optional; what failed is broken
     detail: str
-    cure: str = ""
+    hint: str = ""
 
 
 class Driver(NamedTuple):
@@ -97,9 +97,9 @@ def _examine_cpu() -> Iterator[Finding]:
     else:
         name = " ".join(str(built_with.get(key, "")) for key in ("name", "version"))
         tuning = f", tuned for {kernel}" if (kernel := blas_kernel()) else ""
-        cure = "unset OPENBLAS_CORETYPE: an older kernel than the processor's can halve the speed"
+        hint = "unset OPENBLAS_CORETYPE: an older kernel than the processor's can halve the speed"
         name = name.removesuffix(" unknown")
-        yield Finding("BLAS", "ok", name + tuning, cure * ("OPENBLAS_CORETYPE" in kernel))
+        yield Finding("BLAS", "ok", name + tuning, hint * ("OPENBLAS_CORETYPE" in kernel))
 
     blas = f"BLAS uses {pools[0]['num_threads']}" if pools else "BLAS manages its own"
     cores = f"{usable_cores()} of {os.cpu_count()} cores usable"
@@ -109,8 +109,8 @@ def _examine_cpu() -> Iterator[Finding]:
 def _examine_gpu() -> Iterator[Finding]:
     driver = find_driver()
     if driver is None:
-        cure = "with an NVIDIA card, install its driver and check it with nvidia-smi"
-        yield Finding("driver", "absent", "no NVIDIA driver, so minitfm runs on the CPU", cure)
+        hint = "with an NVIDIA card, install its driver and check it with nvidia-smi"
+        yield Finding("driver", "absent", "no NVIDIA driver, so minitfm runs on the CPU", hint)
         return
     version = f"CUDA {driver.cuda // 1000}.{driver.cuda % 1000 // 10}"
     if driver.cuda < 12000:
@@ -119,21 +119,21 @@ def _examine_gpu() -> Iterator[Finding]:
         )
     yield Finding("driver", "ok", f"runs up to {version}")
     if not driver.card:
-        cure = "check nvidia-smi, and that CUDA_VISIBLE_DEVICES does not hide the card"
-        yield Finding("GPU", "absent", "the driver sees none", cure)
+        hint = "check nvidia-smi, and that CUDA_VISIBLE_DEVICES does not hide the card"
+        yield Finding("GPU", "absent", "the driver sees none", hint)
     yield Finding("GPU", "ok", f"{driver.card}, compute capability {driver.capability / 10}")
 
     cupy = _examine_cupy(driver)
     yield cupy
     # With [ctk], pip brings the compiler, the headers and cuBLAS that go with CuPy.
-    cure = install_command("cuda12" if "cuda12" in cupy.detail else driver.extra)
-    yield _attempt("test kernel", _test_kernel, cure)
-    yield _attempt("test product", _test_product, cure)
+    hint = install_command("cuda12" if "cuda12" in cupy.detail else driver.extra)
+    yield _attempt("test kernel", _test_kernel, hint)
+    yield _attempt("test product", _test_product, hint)
     if not has_kernels():
-        cure = "restore minitfm/cuda and unset MINITFM_KERNELS"
-        yield Finding("fast path", "absent", "the GPU will use the slower array ops", cure)
-    cure = "please report this. Training falls back by itself; if it crashes, set MINITFM_KERNELS=0"
-    yield _attempt("fast path", _test_fast_path, cure)
+        hint = "restore minitfm/cuda and unset MINITFM_KERNELS"
+        yield Finding("fast path", "absent", "the GPU will use the slower array ops", hint)
+    hint = "please report this. Training falls back by itself; if it crashes, set MINITFM_KERNELS=0"
+    yield _attempt("fast path", _test_fast_path, hint)
 
 
 def find_driver() -> Driver | None:
@@ -182,15 +182,15 @@ def _examine_cupy(driver: Driver) -> Finding:
         fault = "this driver or card cannot run CUDA 13"
     else:
         return Finding("CuPy", "ok", detail)
-    cure = f"{_pip('uninstall', '-y', *found)}\n{install}"
-    return Finding("CuPy", "FAILED", f"{detail}: {fault}", cure)
+    hint = f"{_pip('uninstall', '-y', *found)}\n{install}"
+    return Finding("CuPy", "FAILED", f"{detail}: {fault}", hint)
 
 
-def _attempt(subject: str, test: Callable[[], str], cure: str) -> Finding:
+def _attempt(subject: str, test: Callable[[], str], hint: str) -> Finding:
     try:
         return Finding(subject, "ok", test())
     except Exception as error:  # each missing piece of CUDA fails with its own kind of error
-        return Finding(subject, "FAILED", first_line(error), cure)
+        return Finding(subject, "FAILED", first_line(error), hint)
 
 
 def _test_kernel() -> str:

@@ -12,10 +12,10 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> int:
     failed = False
-    for subject, status, detail, cure in examine():
+    for subject, status, detail, hint in examine():
         failed |= status == "FAILED"
         print(f"{subject:14}{status:8}{detail}", flush=True)
-        for line in cure.splitlines():
+        for line in hint.splitlines():
             print(f"{'':22}→ {line}")
     print(f"\nminitfm will run on the {'CPU' if gpu_problem() else 'GPU'}.")
     return int(failed)

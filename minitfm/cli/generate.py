@@ -71,7 +71,7 @@ def _continue(writer: Any, prompt: str, options: dict[str, Any]) -> None:
     if isinstance(writer, TextGenerator):
         if len(writer.prompt_ids(prompt)) + options["tokens"] > context + 1:
             _note(f"The model sees {context:,} tokens at most, and forgets older.")
-        if writer.tokenizer.customs.template:
+        if writer.tokenizer.config.template:
             _note("This model has a chat template. To have it answer the prompt, add --chat.")
         if sys.stdout.isatty():  # a person reads the two as one text
             _note(printable(prompt), end="")

@@ -49,7 +49,7 @@ def add_training_arguments(parser: ArgumentParser) -> None:
         metavar="DATA",
         help="multi30k, two aligned files, one table, an archive, or a folder of train.*, val.* "
         "and test* files; for a language model or an encoder, text files; for --preset vit, a "
-        "folder with a folder of pictures for each label (default: the synthetic toy corpus)",
+        "folder with a folder of images for each label (default: the synthetic toy corpus)",
     )
     add("--pair", metavar="en-de", help="source and target: language codes or column names")
     add_encoding(parser)
@@ -78,7 +78,7 @@ def add_training_arguments(parser: ArgumentParser) -> None:
         "for every model": [ModelConfig()],
         "for a translator": [DEFAULTS.model, DEFAULTS.search],
         "for a language model or an encoder": presets.PRESETS["bert"].sections().values(),
-        "for a classifier of pictures": [presets.PRESETS["vit"].model],
+        "for a classifier of images": [presets.PRESETS["vit"].model],
     }
     lines, listed = [], set()
     for title, sections in groups.items():

@@ -15,7 +15,7 @@ from minitfm.cuda.context import Context
 from minitfm.cuda.inputs import Controls, Inputs
 from minitfm.cuda.overrides import has_kernel, kernel_overrides
 from minitfm.cuda.precision import precision_named
-from minitfm.cuda.step import FastStep, Turn
+from minitfm.cuda.step import FastStep, MicroBatch
 from minitfm.cuda.update import FusedUpdate
 from minitfm.nn.penalties import penalties
 from minitfm.nn.state import on_host
@@ -52,13 +52,14 @@ class Reference:
 
 def reference(model: Any, sample: Any, smoothing: float) -> Reference:
     """It is computed on the CPU: for the array ops, a GPU would first compile dozens of kernels."""
-    gradients, without_kernel, forms = {}, set(), kernel_overrides(Context(precision_named("fp32")))
+    gradients, without_kernel = {}, set()
+    kernels = kernel_overrides(Context(precision_named("fp32")))
     with on_host(model), dropout_on(SEED), penalties() as extras:
         loss = sum(extras, model.loss(*sample, smoothing=smoothing))
         for vertex, gradient in backpropagate(loss):
             if not isinstance(vertex, Node):
                 gradients[vertex] = gradient
-            elif not has_kernel(vertex, forms):
+            elif not has_kernel(vertex, kernels):
                 without_kernel.add(vertex.name)
     return Reference(sample, loss.item(), gradients, without_kernel)
 
@@ -88,9 +89,10 @@ def _by_the_kernels(step: FastStep, sample: Any) -> tuple[float, np.ndarray]:
     try:
         # A graph is recorded on other ids and another seed, so that one which froze them fails.
         weights.round()
-        step.take_turn(Turn(type(sample)(*(ids[::-1] for ids in sample)), Controls(seed=1)))
+        other = type(sample)(*(ids[::-1] for ids in sample))
+        step.run_micro_batch(MicroBatch(other, Controls(seed=1)))
         weights.totals.fill(0)
-        step.take_turn(Turn(sample, Controls(seed=SEED, turn_tokens=tokens)))
+        step.run_micro_batch(MicroBatch(sample, Controls(seed=SEED, micro_tokens=tokens)))
         return weights.loss.item() / tokens, weights.gradients.get() / (scale * tokens)
     finally:
         weights.totals.fill(0)
@@ -120,8 +122,8 @@ def check_update(step: FastStep) -> None:
         if step.recorder and number > 1:
             try:
                 launch = step.recorder.record(launch).launch
-            except Exception as error:  # which is no fault of the precision
-                step.give_up_graphs(error)
+            except Exception as refusal:  # which is no fault of the precision
+                step.give_up_graphs(refusal)
         launch()
         norm = clip_grad_norm(on_host.parameters, update.clip)
         on_host.step()

@@ -1,4 +1,4 @@
-"""What the kernel form of an op needs besides its inputs: a precision, and a home for gradients."""
+"""What the kernel for an op needs besides its inputs: a precision, and a home for gradients."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -74,11 +74,11 @@ class Context:
         )
 
 
-def dropout_arguments(noise: DropoutSpec | None) -> tuple[Array | None, int, int, float]:
+def dropout_arguments(spec: DropoutSpec | None) -> tuple[Array | None, int, int, float]:
     """A mask as common.cuh's Dropout takes it: seed, site, threshold, scale."""
-    if noise is None:
+    if spec is None:
         return None, 0, 0, 1.0
-    rate, seed, site = noise
+    rate, seed, site = spec
     return cupy.asarray(seed, np.uint64), site, int(rate * 2**16), 1 / (1 - rate)
 
 

@@ -1,4 +1,4 @@
-"""All that changes from one turn to the next, sent to the device in a single copy.
+"""All that changes from one micro-batch to the next, sent to the device in a single copy.
 
 A replayed graph repeats its kernels' arguments exactly. So the batch, and even the learning rate
 and the dropout seed, must lie at fixed addresses in device memory, where kernels read them.
@@ -27,7 +27,7 @@ _in_flight: deque[tuple[cupy.cuda.Event, np.ndarray]] = deque()
 class Controls(NamedTuple):
     seed: int = 0  # of dropout
     report_at: int = 0  # the address at which to leave the loss and the gradient's length
-    turn_tokens: float = 1
+    micro_tokens: float = 1
     step_tokens: float = 1
     step: float = 1
     rate: float = 0.0
@@ -40,7 +40,7 @@ class Fields:
         self.words = words
         whole, floats = words[:2].view(np.uint64), words[2:HEADER_WORDS].view(np.float32)
         self.seed, self.report_at = (whole[i, ...] for i in range(2))
-        self.turn_tokens, self.step_tokens, self.step, self.rate = (
+        self.micro_tokens, self.step_tokens, self.step, self.rate = (
             floats[i, ...] for i in range(4)
         )
         ends = itertools.pairwise(
@@ -57,7 +57,7 @@ class Inputs(Fields):
         self.shapes = shapes
 
     def upload(self, controls: Controls, arrays: Sequence[np.ndarray] = ()) -> None:
-        """Waits only if the device has yet to begin the turn before last."""
+        """Waits only if the device has yet to begin the micro-batch before last."""
         while _in_flight and (_in_flight[0][0].done or len(_in_flight) >= TURNS_AHEAD):
             if not _in_flight[0][0].done:
                 _in_flight[0][0].synchronize()

@@ -30,10 +30,10 @@ def kernel_overrides(gpu: Context) -> Overrides:
         bias: Tensor | None = None,
         activation: int = pointwise.IDENTITY,
         factor: Tensor | None = None,
-        noise: DropoutSpec | None = None,
+        spec: DropoutSpec | None = None,
         residual: Tensor | None = None,
     ) -> Tensor:
-        return pointwise.pointwise(x, bias, factor, residual, activation, noise, gpu)
+        return pointwise.pointwise(x, bias, factor, residual, activation, spec, gpu)
 
     def then(x: Tensor, step: str, value: Any) -> Deferred:
         """x with one more step to come. If that one is out of order, it starts a new pass."""
@@ -57,8 +57,8 @@ def kernel_overrides(gpu: Context) -> Overrides:
     def activation(kind: int) -> Callable[[Tensor], Tensor]:
         return lambda x: then(x, "activation", kind)
 
-    def dropout(x: Tensor, noise: DropoutSpec | None) -> Tensor:
-        return x if noise is None else then(x, "noise", noise)
+    def dropout(x: Tensor, spec: DropoutSpec | None) -> Tensor:
+        return x if spec is None else then(x, "dropout", spec)
 
     def multiply(a: Tensor, b: Tensor) -> Tensor:
         return then(a, "factor", b) if alike(a, b) else basic.multiply.apply(a, b)
@@ -78,11 +78,11 @@ def kernel_overrides(gpu: Context) -> Overrides:
         x: Tensor, gain: Tensor, bias: Tensor | None, epsilon: float = EPSILON
     ) -> Tensor:
         normalised[id(x)] = x
-        update, steps = apart(x, "bias", "noise", "residual")
+        update, steps = apart(x, "bias", "dropout", "residual")
         if "residual" not in steps:
             return norm.add_norm(x, None, None, gain, bias, None, epsilon, gpu)
         added = steps["residual"], update, steps.get("bias")
-        return norm.add_norm(*added, gain, bias, steps.get("noise"), epsilon, gpu)
+        return norm.add_norm(*added, gain, bias, steps.get("dropout"), epsilon, gpu)
 
     def repeat_heads(x: Tensor, heads: int, times: int) -> Tensor:
         def copied(x: Tensor, copies: tuple[int, int]) -> Tensor:
@@ -144,11 +144,11 @@ def bias_apart(x: Tensor) -> tuple[Tensor, Tensor | None]:
     return product, steps.get("bias")
 
 
-def has_kernel(node: Node, forms: Overrides) -> bool:
+def has_kernel(node: Node, kernels: Overrides) -> bool:
     """Whether this use of an array op would run as a kernel, or has no need to."""
     if node.name == "multiply":  # only that of a gated layer has one
         return all(x is not None and x.shape == node.shape for x in node.inputs)
     if node.name == "attention":  # it has none with a bias, or with keys narrower than values
         widths = {x.shape[-1] for x in node.inputs[:3] if x is not None}
         return len(node.inputs) < 7 and len(widths) == 1
-    return node.name in HARMLESS_OPS or any(node.name == key.__name__ for key in forms)
+    return node.name in HARMLESS_OPS or any(node.name == key.__name__ for key in kernels)

@@ -25,7 +25,7 @@ from minitfm.tensors.tensor import Tensor
 MOST_GRAPHS = 512  # later shapes, which are the rare ones, are launched kernel by kernel
 
 
-class Turn(NamedTuple):
+class MicroBatch(NamedTuple):
     """One shard's way through the model, which adds its loss and its gradient to the totals."""
 
     shard: Any
@@ -61,7 +61,7 @@ class FastStep:
     def __call__(self, batch: Any, accumulate: int = 1) -> tuple[Array, Array]:
         optimizer, ranks = self.optimizer, self.ranks.count
         shards = batch.split(ranks * accumulate)
-        is_one_turn = ranks == len(shards) == 1
+        is_whole = ranks == len(shards) == 1
         report = cupy.empty(2, np.float32)  # new for each step, so that no replay overwrites it
         controls = Controls(
             report_at=report.data.ptr,
@@ -70,22 +70,23 @@ class FastStep:
             rate=optimizer.learning_rate,
         )
 
-        def turn(number: int) -> Turn:
+        def micro_batch(number: int) -> MicroBatch:
             seed = dropout_seed(self.seed, optimizer.steps, number)
-            own = controls._replace(seed=seed, turn_tokens=shards[number].tokens)
-            return Turn(shards[number], own, is_one_turn, ranks == 1 and number + 1 == len(shards))
+            own = controls._replace(seed=seed, micro_tokens=shards[number].tokens)
+            is_last = ranks == 1 and number + 1 == len(shards)
+            return MicroBatch(shards[number], own, is_whole, is_last)
 
         def own_totals(rank: int) -> list[Array]:
             try:
                 for number in range(rank, len(shards), ranks):
-                    self.take_turn(turn(number))
+                    self.run_micro_batch(micro_batch(number))
             except BaseException:
                 self.weights.totals.fill(0)  # no later step may inherit half a gradient
                 raise
             return [self.weights.totals]
 
         self.weights.gather()
-        if not is_one_turn:  # a graph of its own for every first turn would not repay this launch
+        if not is_whole:  # a graph for each first micro-batch would not repay this one launch
             self.weights.round()
         (totals,) = self.ranks.sum(own_totals, ranks)
         if ranks > 1:  # their gradients met on the host, so the update comes after the graphs
@@ -97,35 +98,35 @@ class FastStep:
             optimizer.extras["loss_scale"] = self.update.scaling
         return report[0], report[1]
 
-    def take_turn(self, turn: Turn) -> None:
+    def run_micro_batch(self, micro: MicroBatch) -> None:
         def work(inputs: Inputs, arrays: Any) -> None:
-            if turn.rounds:
+            if micro.rounds:
                 self.weights.round()
             self._add_gradient(arrays, inputs)
-            if turn.updates:
+            if micro.updates:
                 self.update.launch(inputs)
 
-        shard, size = turn.shard, self.model.config.vocab_size
+        shard, size = micro.shard, self.model.config.vocab_size
         if self.recorder and hasattr(shard, "filled_out"):  # only sentence pairs vary in shape
             if not all(ids.min() >= 0 and ids.max() < size for ids in shard):  # no kernel checks
                 raise ValueError(f"token ids must be whole numbers from 0 to {size - 1}")
             shard = shard.filled_out()
-        key = turn.rounds, turn.updates, *(ids.shape for ids in shard)
+        key = micro.rounds, micro.updates, *(ids.shape for ids in shard)
         if key in self.replays:
             inputs, graph = self.replays[key]
-            inputs.upload(turn.controls, shard)
+            inputs.upload(micro.controls, shard)
             try:
                 return graph.launch()
             except Exception as error:  # a launch that is refused has done nothing
                 self.give_up_graphs(error)
         if self.recorder is None or len(self.replays) >= MOST_GRAPHS:
-            self.inputs.upload(turn.controls)
+            self.inputs.upload(micro.controls)
             return work(self.inputs, shard)
-        inputs = self._first_inputs(shard, turn.controls)
+        inputs = self._first_inputs(shard, micro.controls)
         self.recorder.run(lambda: work(inputs, inputs.ids))
         try:
             self.replays[key] = inputs, self.recorder.record(lambda: work(inputs, inputs.ids))
-        except Exception as error:  # the turn has been taken, so nothing is lost
+        except Exception as error:  # the micro-batch has run, so nothing is lost
             self.give_up_graphs(error)
 
     def forget_graphs(self) -> None:

@@ -59,9 +59,9 @@ class FusedUpdate:
             self.scaling = cupy.array(stored, np.float32)
 
     def begin_backward(self, loss: Array, inputs: Inputs) -> Array:
-        """Adds a turn's loss to the total, and returns the gradient that backward starts from."""
+        """Adds a micro-batch's loss to the total, and returns backward's first gradient."""
         dloss, launch = cupy.empty((), np.float32), self.gpu.kernel("update.begin_backward")
-        launch(1, dloss, self.weights.loss, loss, inputs.turn_tokens, self.scaling)
+        launch(1, dloss, self.weights.loss, loss, inputs.micro_tokens, self.scaling)
         return dloss
 
     def launch(self, inputs: Inputs) -> None:

@@ -71,15 +71,15 @@ def findings(parts: dict[str, Part]) -> list[str]:
     """A line for each thing that whoever trains on these splits should know."""
     lines = []
     for part in parts.values():
-        name = part.ledger.name
-        lines += part.ledger.report()
+        name = part.report.name
+        lines += part.report.lines()
         if duplicates := count_duplicates(part):
             lines.append(f"{name}: {counted(duplicates, 'duplicate pair')}, kept.")
         if stretches := misaligned_stretches(part):
             where = ", ".join(f"{first}-{last}" for first, last in stretches[:STRETCHES_SHOWN])
             more = ", ..." if len(stretches) > STRETCHES_SHOWN else ""
             lines.append(
-                f"{name}: {part.ledger.unit}s {where}{more} look misaligned, by their lengths. "
+                f"{name}: {part.report.unit}s {where}{more} look misaligned, by their lengths. "
                 "Look for a missing or extra sentence where that starts."
             )
     for split, other in (("val", "train"), ("test", "train"), ("test", "val")):

@@ -9,10 +9,10 @@ from hashlib import blake2b
 import numpy as np
 
 from minitfm.data import limits
+from minitfm.data.buffer import Buffer
 from minitfm.data.corpus import Pairs, Sentences
-from minitfm.data.readers.reading import Ledger, Reading
+from minitfm.data.readers.reading import Reading, Report
 from minitfm.data.readers.text import DAMAGED
-from minitfm.data.spool import Spool
 from minitfm.errors import InputError
 
 LINE_BREAK = re.compile(r"\s*\n\s*")
@@ -28,7 +28,7 @@ class Part:
     source_hashes: np.ndarray
     target_hashes: np.ndarray
     places: np.ndarray  # the line that each pair came from
-    ledger: Ledger
+    report: Report
 
     def __len__(self) -> int:
         return len(self.places)
@@ -44,27 +44,27 @@ def keep_pairs(reading: Reading, *, for_scoring: bool) -> Part:
     set could not be compared with anyone else's.
     """
     sources, targets, places = _Store(), _Store(), array("q")
-    ledger = reading.ledger
+    report = reading.report
     for place, source, target in reading.candidates:
         source = unicodedata.normalize("NFC", _tidy(source))
         target = _tidy(target) if for_scoring else unicodedata.normalize("NFC", _tidy(target))
         if not source and not target:
             continue  # an empty row is layout, and changes no score
         if not for_scoring and (fault := _fault(source, target)):
-            ledger.drop(fault, place)
+            report.drop(fault, place)
             continue
         sources.append(source)
         targets.append(target)
         places.append(place)
         if sources.offsets[-1] > limits.FILE_BYTES or targets.offsets[-1] > limits.FILE_BYTES:
             raise InputError(
-                f"{ledger.name} unpacks to over the limit of {limits.FILE_BYTES // 10**9} GB. "
+                f"{report.name} unpacks to over the limit of {limits.FILE_BYTES // 10**9} GB. "
                 "Train on a part of it."
             )
     if not places:
-        why = "".join(f"; {count:,} dropped {reason}" for reason, count in ledger.dropped.items())
-        cure = "Check its encoding" if "damaged" in why else "Check that this is the corpus"
-        raise InputError(f"{ledger.name}: no sentence pairs{why}. {cure}.")
+        why = "".join(f"; {count:,} dropped {reason}" for reason, count in report.dropped.items())
+        hint = "Check its encoding" if "damaged" in why else "Check that this is the corpus"
+        raise InputError(f"{report.name}: no sentence pairs{why}. {hint}.")
     rows = np.arange(len(places), dtype=np.int32)
     return Part(
         sources.sentences(rows),
@@ -72,7 +72,7 @@ def keep_pairs(reading: Reading, *, for_scoring: bool) -> Part:
         np.frombuffer(sources.hashes, "<u8"),
         np.frombuffer(targets.hashes, "<u8"),
         np.frombuffer(places, np.int64),
-        ledger,
+        report,
     )
 
 
@@ -96,7 +96,7 @@ class _Store:
     """One side of a corpus while it grows."""
 
     def __init__(self) -> None:
-        self.utf8, self.hashes, self.offsets = Spool(), bytearray(), array("q", [0])
+        self.utf8, self.hashes, self.offsets = Buffer(), bytearray(), array("q", [0])
 
     def append(self, sentence: str) -> None:
         encoded = sentence.encode()

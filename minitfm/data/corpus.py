@@ -6,7 +6,7 @@ from typing import overload
 
 import numpy as np
 
-from minitfm.data.spool import Spool
+from minitfm.data.buffer import Buffer
 
 
 class Sentences(Sequence[str]):
@@ -16,7 +16,7 @@ class Sentences(Sequence[str]):
     them, so that a slice copies no text.
     """
 
-    def __init__(self, utf8: Spool, offsets: np.ndarray, rows: np.ndarray) -> None:
+    def __init__(self, utf8: Buffer, offsets: np.ndarray, rows: np.ndarray) -> None:
         self._utf8, self._offsets, self._rows = utf8, offsets, rows
 
     def __len__(self) -> int:

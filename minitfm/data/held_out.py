@@ -94,7 +94,7 @@ def _split_of(corpus: Corpus, split: str) -> tuple[Pairs, str]:
 
 def _as_given(origin: Origin, splits: Collection[str], which: str) -> tuple[Pairs, str]:
     parts = [keep_pairs(origin.splits[split](), for_scoring=True) for split in splits]
-    remarks = (line.rstrip(".") for part in parts for line in part.ledger.report())
+    remarks = (line.rstrip(".") for part in parts for line in part.report.lines())
     return _joined([part.pairs() for part in parts]), "; ".join([which, *remarks])
 
 

@@ -19,7 +19,7 @@ from minitfm.data.readers.files import File
 from minitfm.data.readers.folder import find_splits
 from minitfm.data.readers.formats import format_of
 from minitfm.data.readers.languages import UNNAMED, Request, parse_pair
-from minitfm.data.readers.reading import Ledger, Reading
+from minitfm.data.readers.reading import Reading, Report
 from minitfm.data.splitting import TooFewPairs, hold_out
 from minitfm.data.toy import toy_splits
 from minitfm.errors import InputError
@@ -111,7 +111,7 @@ def read_contents(origin: Origin) -> Contents:
     for split, reading in readings.items():
         if reading.languages != languages and UNNAMED not in (reading.languages, languages):
             raise InputError(
-                f"{reading.ledger.name} reads as {'-'.join(reading.languages)}, but the split "
+                f"{reading.report.name} reads as {'-'.join(reading.languages)}, but the split "
                 f"before it as {'-'.join(languages)}. Settle it with --pair {'-'.join(languages)}."
             )
         parts[split] = keep_pairs(reading, for_scoring=split != "train")
@@ -166,7 +166,7 @@ def _toy(languages: tuple[str, str]) -> Origin:
     def read(split: str) -> Reading:
         source = 0 if languages[0] == "en" else 1
         candidates = ((n, p[source], p[1 - source]) for n, p in enumerate(splits[split], 1))
-        return Reading(languages, candidates, Ledger(split))
+        return Reading(languages, candidates, Report(split))
 
     readers = {split: partial(read, split) for split in splits}
     return Origin("toy", "the synthetic toy corpus", readers, ("toy",), is_toy=True)

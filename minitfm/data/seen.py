@@ -9,8 +9,8 @@ from hashlib import blake2b
 
 import numpy as np
 
-from minitfm.data.album import Album
 from minitfm.data.corpus import Corpus
+from minitfm.data.image_folder import ImageFolder
 from minitfm.data.running_text import Text
 
 IGNORED = str.maketrans("", "", string.punctuation + string.whitespace)
@@ -33,9 +33,9 @@ class Seen:
     hashes: np.ndarray = field(default_factory=lambda: np.empty(0, np.uint64))
     is_complete: bool = True  # not if the model began as one whose training text is unknown
 
-    def adding(self, corpus: Corpus | Text | Album) -> "Seen":
+    def adding(self, corpus: Corpus | Text | ImageFolder) -> "Seen":
         """Both sides go into one set, so a pair is known in either direction."""
-        if isinstance(corpus, Album):
+        if isinstance(corpus, ImageFolder):
             return self
         if isinstance(corpus, Text):
             new = hashes_of(long_lines(corpus.train))

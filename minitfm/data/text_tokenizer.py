@@ -19,7 +19,7 @@ LONGEST_LINE = 4096  # characters; subwords are learned from a longer line in pa
 
 
 @dataclass(frozen=True)
-class Customs:
+class TokenizerConfig:
     """What a published model expects of its text, beyond the subwords. Run folders keep this."""
 
     start: int
@@ -40,7 +40,7 @@ class TextTokenizer(Tokenizer):
     mask: int | None = END + 1  # stands in for a hidden token
     reserved = END + 2  # the ids below this one are never part of a text
     start = END + 2  # a line end, which is what an empty prompt is taken to follow
-    customs = Customs(start, stops)
+    config = TokenizerConfig(start, stops)
     tidied = staticmethod(composed)
 
     @classmethod

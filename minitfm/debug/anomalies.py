@@ -46,15 +46,15 @@ def detect_anomaly() -> Iterator[None]:
 
     def backward(node: Any, dy: Array) -> Any:
         with np.errstate(all="ignore"):
-            shares = node.backward(dy)
-        for position, (parent, share) in enumerate(zip(node.inputs, shares, strict=False)):
+            gradients = node.backward(dy)
+        for position, (parent, dx) in enumerate(zip(node.inputs, gradients, strict=False)):
             for test, what in (("isnan", "the first NaN"), ("isinf", "an infinite gradient")):
-                if parent is not None and _has(test, share):
+                if parent is not None and _has(test, dx):
                     where = getattr(node.backward, "where", node.name)
                     raise FloatingPointError(
                         f"the backward of {where} made {what}, for argument {position}."
                     )
-        return shares
+        return gradients
 
     with intercepting(forward, backward):
         yield

@@ -41,23 +41,23 @@ def audited() -> Iterator[list[Use]]:
 
         def watched_backward(dy: Array) -> Any:
             lent = array_module(dy).array(dy)  # a copy, and an array even if it is one number
-            shares = backward(lent)
+            gradients = backward(lent)
             _require_unchanged(f"{op.name}'s backward", [("dy", lent, dy), *watched])
-            return shares
+            return gradients
 
         watched_backward.use = Use(op, copies, settings)  # type: ignore[attr-defined]
         return result, watched_backward
 
     def backward(node: Any, dy: Array) -> Any:
-        shares = node.backward(dy)
+        gradients = node.backward(dy)
         if use := getattr(node.backward, "use", None):
             uses.append(use._replace(needs_gradient=tuple(x is not None for x in node.inputs)))
-        given = shares if isinstance(shares, tuple) else ()
-        for position, (parent, share) in enumerate(zip(node.inputs, given, strict=False)):
-            if parent is not None and share is not None and np.shape(share) != parent.shape:
-                advice = misshapen(position, parent.shape, np.shape(share))
+        given = gradients if isinstance(gradients, tuple) else ()
+        for position, (parent, dx) in enumerate(zip(node.inputs, given, strict=False)):
+            if parent is not None and dx is not None and np.shape(dx) != parent.shape:
+                advice = misshapen(position, parent.shape, np.shape(dx))
                 raise GradientError(f"wrong gradient in {node.name}: {advice}")
-        return shares
+        return gradients
 
     with intercepting(forward, backward):
         yield uses

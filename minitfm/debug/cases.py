@@ -88,7 +88,7 @@ def op_cases(rng: np.random.Generator) -> list[Case]:
     keys, values = random(2, 5, 4), random(2, 5, 4)
     mask = rng.random((2, 1, 3, 5)) < 0.7
     mask[0, 0, 0] = False  # a query that can see no key
-    noise = DropoutSpec(rate=0.3, seed=1, site=0)
+    spec = DropoutSpec(rate=0.3, seed=1, site=0)
     return [
         case(basic.add, wide, tall),
         case(basic.subtract, tall, wide),
@@ -130,7 +130,7 @@ def op_cases(rng: np.random.Generator) -> list[Case]:
         case(ops.linear, x, random(4, 5), random(5)),
         case(ops.linear, x, random(4, 5), note="no bias"),
         case(ops.embedding, random(5, 4), ids, 2.0),
-        case(ops.dropout, x, noise),
+        case(ops.dropout, x, spec),
         case(ops.layer_norm, x, random(4), random(4)),
         case(ops.attention, x, keys, values, mask, 2),
         case(ops.cross_entropy, random(2, 3, 5), ids, ids != 0, 0.1),

@@ -13,13 +13,13 @@ from typing import Any
 import numpy as np
 
 from minitfm.autograd import Op
+from minitfm.debug.analytic import analytic_gradients
 from minitfm.debug.audit import Use
-from minitfm.debug.claims import claims_of
 from minitfm.debug.copies import in_float64
-from minitfm.debug.differences import STEP as STEP
-from minitfm.debug.differences import TOLERANCE as TOLERANCE
-from minitfm.debug.differences import Gauge, directions
 from minitfm.debug.mistakes import kind_of_mistake
+from minitfm.debug.numerical import STEP as STEP
+from minitfm.debug.numerical import TOLERANCE as TOLERANCE
+from minitfm.debug.numerical import FiniteDifferences, directions
 from minitfm.errors import GradientError
 from minitfm.tensors.tensor import Tensor
 
@@ -69,39 +69,41 @@ def _compare(
 ) -> Report:
     forward, variables = in_float64(function, inputs, seed, use)
     rng = np.random.default_rng(seed)
-    claims = claims_of(forward, variables, rng)
-    gauge, report, steepest = Gauge(forward, claims.upstream, claims.output), Report(), 0.0
+    backward = analytic_gradients(forward, variables, rng)
+    differences = FiniteDifferences(forward, backward.upstream, backward.output)
+    report, steepest = Report(), 0.0
     for name, x in variables.items():
         at_kinks = np.zeros(x.shape)
         for where, direction in directions(np.isfinite(x.numpy()), sample, rng):
             moved = direction != 0
-            claimed = float(claims.gradients[name][moved] @ direction[moved])
-            verdict, measured = gauge.judge(x, direction, claimed)
-            numbers = f"backward gives {claimed:.9g}, finite differences give {measured.value:.9g}"
+            analytic = float(backward.gradients[name][moved] @ direction[moved])
+            verdict, numerical = differences.judge(x, direction, analytic)
+            numbers = f"backward gives {analytic:.9g}, "
+            numbers += f"finite differences give {numerical.value:.9g}"
             if verdict == "right":
                 report.slopes += 1
-                report.worst_error = max(report.worst_error, abs(claimed - measured.value))
-                if abs(measured.value) > measured.doubt:  # or it is only rounding
-                    steepest = max(steepest, abs(measured.value))
+                report.worst_error = max(report.worst_error, abs(analytic - numerical.value))
+                if abs(numerical.value) > numerical.error:  # or it is only rounding
+                    steepest = max(steepest, abs(numerical.value))
             elif verdict == "kink":
                 at_kinks += direction == 1
                 report.kinks.append(f"{name}{where} is at a kink, where it has no single slope")
             elif verdict == "unsure":
                 report.unsure.append(
-                    f"cannot tell for {name}{where}: {numbers} ± {measured.doubt:.2g} at the best "
-                    f"step size, {measured.step:g}. Try inputs and outputs nearer to 1"
+                    f"cannot tell for {name}{where}: {numbers} ± {numerical.error:.2g} at the best "
+                    f"step size, {numerical.step:g}. Try inputs and outputs nearer to 1"
                 )
             else:
-                mistake = kind_of_mistake(gauge, claims, name, x)
-                mistake += ", even for a kink" if gauge.kink(x, direction) else ""
-                raise Disagreement(f"{name}{where}", mistake, numbers, claims.uses)
-        if numbers := gauge.unfair_tie(x, at_kinks, claims.gradients[name]):
+                mistake = kind_of_mistake(differences, backward, name, x)
+                mistake += ", even for a kink" if differences.kink(x, direction) else ""
+                raise Disagreement(f"{name}{where}", mistake, numbers, backward.uses)
+        if numbers := differences.unfair_tie(x, at_kinks, backward.gradients[name]):
             mistake = (
                 "elements that tie must share the gradient, and each has too much or too little"
             )
-            raise Disagreement(name, mistake, numbers, claims.uses)
-    for name, mistake in claims.nonlinear.items():
-        raise Disagreement(name, mistake, "it happens to be right for the first dy", claims.uses)
+            raise Disagreement(name, mistake, numbers, backward.uses)
+    for name, mistake in backward.nonlinear.items():
+        raise Disagreement(name, mistake, "it happens to be right for the first dy", backward.uses)
     report.worst_error /= steepest or 1
     return report
 

@@ -107,16 +107,14 @@ def _inputs_that_run(op: Op, names: list[str]) -> tuple[dict[str, Any], list[str
             fallback = fallback or (inputs, [])
             try:
                 with np.errstate(all="ignore"):
-                    shares = [
-                        np.shape(share)
-                        for share in ran[1](np.ones_like(ran[0]))
-                        if share is not None
+                    gradients = [
+                        np.shape(dx) for dx in ran[1](np.ones_like(ran[0])) if dx is not None
                     ]
             except Exception:  # it may be meant for other shapes
                 continue
-            if shares == [x.shape for x in inputs.values()][: len(shares)]:
-                rest = names[len(shares) :]
-                return inputs, rest if shares and ALWAYS_LEARN.isdisjoint(rest) else []
+            if gradients == [x.shape for x in inputs.values()][: len(gradients)]:
+                rest = names[len(gradients) :]
+                return inputs, rest if gradients and ALWAYS_LEARN.isdisjoint(rest) else []
     return fallback
 
 

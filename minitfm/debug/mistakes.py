@@ -2,22 +2,25 @@
 
 import numpy as np
 
-from minitfm.debug.claims import Claims
-from minitfm.debug.differences import STEP, Gauge
+from minitfm.debug.analytic import AnalyticGradients
+from minitfm.debug.numerical import STEP, FiniteDifferences
 from minitfm.tensors.tensor import Tensor
 
 MOST_ELEMENTS = 200  # that are measured for a diagnosis
 
 
-def kind_of_mistake(gauge: Gauge, claims: Claims, name: str, x: Tensor) -> str:
-    if name in claims.nonlinear:
-        return claims.nonlinear[name]
-    claimed = claims.gradients[name]
+def kind_of_mistake(
+    differences: FiniteDifferences, backward: AnalyticGradients, name: str, x: Tensor
+) -> str:
+    if name in backward.nonlinear:
+        return backward.nonlinear[name]
+    analytic = backward.gradients[name]
     places = np.flatnonzero(np.isfinite(x.numpy()))
     places = np.random.default_rng(0).permutation(places)[:MOST_ELEMENTS]
-    directions = ((np.arange(claimed.size) == place).reshape(x.shape) * 1.0 for place in places)
-    terms = [(t := gauge.terms(x, d, -STEP, STEP))[t != 0] for d in directions]  # one for each use
-    measured, ours = np.array([each.sum() for each in terms]), claimed.ravel()[places]
+    directions = ((np.arange(analytic.size) == place).reshape(x.shape) * 1.0 for place in places)
+    # Each element has one term for each of its uses.
+    terms = [(t := differences.terms(x, d, -STEP, STEP))[t != 0] for d in directions]
+    measured, ours = np.array([each.sum() for each in terms]), analytic.ravel()[places]
 
     def close(a: np.ndarray, b: np.ndarray = measured) -> np.ndarray:
         return np.isclose(a, b, rtol=1e-4, atol=1e-7 * np.nanmax(abs(measured), initial=0))
@@ -29,9 +32,9 @@ def kind_of_mistake(gauge: Gauge, claims: Claims, name: str, x: Tensor) -> str:
     if close(-ours).all():
         return "its sign is flipped"
     is_square = x.ndim > 1 and x.shape[-1] == x.shape[-2]
-    if is_square and close(claimed.swapaxes(-1, -2).ravel()[places]).all():
+    if is_square and close(analytic.swapaxes(-1, -2).ravel()[places]).all():
         return "it is transposed"
-    for rival, other in claims.gradients.items():
+    for rival, other in backward.gradients.items():
         if rival != name and other.shape == x.shape and close(other.ravel()[places]).all():
             return f"it has changed places with that of {rival}: keep to the arguments' order"
     wrong = np.flatnonzero(~close(ours))

@@ -106,17 +106,17 @@ def _class_for(run: str | Path, kinds: list[type]) -> type | None:
 
 
 def _own_data(loaded: Any, run: str | Path) -> Corpus | Text:
-    cure = "Say which sentences to score, with --data."
+    hint = "Say which sentences to score, with --data."
     record = folder.read_description()[1] if (folder := folder_of(loaded)) else None
     if record is None or not record.location:
-        raise InputError(f"{run} does not say where its data is. {cure}")
+        raise InputError(f"{run} does not say where its data is. {hint}")
     try:
         task = TASKS[family_of(loaded.model.config).learns]
         corpus = task.read(record.location, record.pair, record.encoding)
     except InputError as error:
-        raise InputError(f"{run} was trained on {record.description}, now gone. {cure}") from error
+        raise InputError(f"{run} was trained on {record.description}, now gone. {hint}") from error
     if corpus.fingerprint != record.fingerprint:
-        raise InputError(f"{record.description} has changed since {run} was trained. {cure}")
+        raise InputError(f"{record.description} has changed since {run} was trained. {hint}")
     return corpus
 
 

@@ -148,7 +148,7 @@ class VisionConfig(ModelConfig):
 
     vocab_size: int = setting(1000, "the labels to choose among", least=1)
     activation: Activation = "gelu"
-    image_size: int = setting(224, "pixels along each side of a picture", least=1)
+    image_size: int = setting(224, "pixels along each side of an image", least=1)
     patch: int = setting(16, "pixels along each side of a patch", least=1)
     channels: int = setting(3, "numbers in a pixel: 3 for colour, 1 for grey", least=1)
 

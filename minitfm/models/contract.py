@@ -1,6 +1,6 @@
 """What a model has to offer. A `forward` is enough: the rest follows from it, or is a shortcut.
 
-forward(source, target), (ids) or (pictures) → logits     always
+forward(source, target), (ids) or (images) → logits     always
 loss(*batch, smoothing) → the mean loss                   if it has a faster or another one
 encode, decode with a `cache`, and logits                 if it can decode with a KV cache
 """
@@ -65,8 +65,8 @@ def loss_from_forward(
         logits = logits_of(model, ids)[array_module(ids).arange(len(ids))[:, None], places]
         return ops.cross_entropy(logits, wanted, None, smoothing)
     if isinstance(model.config, VisionConfig):
-        pictures, labels = batch
-        return ops.cross_entropy(logits_of(model, pictures), labels, None, smoothing)
+        images, labels = batch
+        return ops.cross_entropy(logits_of(model, images), labels, None, smoothing)
     *source, target = batch
     given, wanted = target[:, :-1], target[:, 1:]
     real = wanted != model.config.pad if source else None  # running text has no padding

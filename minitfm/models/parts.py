@@ -44,8 +44,8 @@ def rotary_positions(config: ModelConfig) -> nn.Module | None:
     if config.positions != "rotary":
         return None
     turns = config.rotary_slow, config.rotary_fast
-    stretch = RopeScaling(config.rotary_stretch, config.rotary_context, *turns)
-    return nn.RotaryPositions(config.key_width, config.rotary_base, stretch)
+    scaling = RopeScaling(config.rotary_stretch, config.rotary_context, *turns)
+    return nn.RotaryPositions(config.key_width, config.rotary_base, scaling)
 
 
 def relative_positions(config: ModelConfig, rng: Generator, causal: bool) -> nn.Module | None:

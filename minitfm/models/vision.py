@@ -1,7 +1,7 @@
 """The Vision Transformer (Dosovitskiy et al. 2021): the same encoder, with patches for tokens.
 
-A picture is cut into squares, and one linear layer turns the pixels of each into a vector. From
-there on, nothing knows that this was a picture. One extra token is put first, to gather what the
+An image is cut into squares, and one linear layer turns the pixels of each into a vector. From
+there on, nothing knows that this was an image. One extra token is put first, to gather what the
 others see, and its last vector chooses the label.
 """
 
@@ -17,15 +17,15 @@ from minitfm.models.parts import added_positions, final_norm, relative_positions
 from minitfm.tensors.tensor import Tensor
 
 
-def patches(pictures: Tensor, side: int) -> Tensor:
+def patches(images: Tensor, side: int) -> Tensor:
     """[batch, channels, height, width] → [batch, patches, channels · side²], in reading order."""
-    batch, channels, height, width = pictures.shape
-    squares = pictures.reshape(batch, channels, height // side, side, width // side, side)
+    batch, channels, height, width = images.shape
+    squares = images.reshape(batch, channels, height // side, side, width // side, side)
     return squares.permute(0, 2, 4, 1, 3, 5).reshape(batch, -1, channels * side * side)
 
 
 class VisionTransformer(nn.Module):
-    """Reads pictures, [batch, channels, height, width], and scores every label."""
+    """Reads images, [batch, channels, height, width], and scores every label."""
 
     def __init__(self, config: VisionConfig, seed: int | Generator = 0) -> None:
         rng = np.random.default_rng(seed)
@@ -40,30 +40,30 @@ class VisionTransformer(nn.Module):
         self.head = nn.Linear(d_model, config.vocab_size, rng, config.bias)
         self.eval()
 
-    def encode(self, pictures: Array) -> Tensor:
+    def encode(self, images: Array) -> Tensor:
         """→ [batch, 1 + patches, d_model]. There is no mask: every patch sees every other."""
-        x = self.embedding(patches(self.checked(pictures), self.config.patch))
+        x = self.embedding(patches(self.checked(images), self.config.patch))
         x = ops.concatenate(self.class_token(np.zeros((len(x), 1), int)), x, axis=1)
         x = self.dropout(self.positions(x) if self.positions else x)
         for layer in self.layers:
             x = layer(x)
         return self.norm(x) if self.norm else x
 
-    def forward(self, pictures: Array) -> Tensor:
+    def forward(self, images: Array) -> Tensor:
         """→ logits, [batch, labels]."""
-        return self.head(self.encode(pictures)[:, 0])
+        return self.head(self.encode(images)[:, 0])
 
-    def loss(self, pictures: Array, labels: Array, smoothing: float = 0.0) -> Tensor:
-        return ops.cross_entropy(self(pictures), labels, None, smoothing)
+    def loss(self, images: Array, labels: Array, smoothing: float = 0.0) -> Tensor:
+        return ops.cross_entropy(self(images), labels, None, smoothing)
 
-    def checked(self, pictures: Array) -> Tensor:
-        """The pictures, on the device and in the precision of the weights."""
+    def checked(self, images: Array) -> Tensor:
+        """The images, on the device and in the precision of the weights."""
         weight, side = self.embedding.weight, self.config.image_size
-        if not isinstance(pictures, Tensor):
-            pictures = Tensor(to_device(Tensor(pictures).data, weight.device).astype(weight.dtype))
-        if pictures.shape[1:] != (shape := (self.config.channels, side, side)):
+        if not isinstance(images, Tensor):
+            images = Tensor(to_device(Tensor(images).data, weight.device).astype(weight.dtype))
+        if images.shape[1:] != (shape := (self.config.channels, side, side)):
             raise InputError(
-                f"this model reads pictures as [batch, channels, height, width] = "
-                f"{['batch', *shape]}, not {list(pictures.shape)}. Reshape or transpose them."
+                f"this model reads images as [batch, channels, height, width] = "
+                f"{['batch', *shape]}, not {list(images.shape)}. Reshape or transpose them."
             )
-        return pictures
+        return images

@@ -5,12 +5,13 @@ from typing import Any, Literal, Self
 
 import numpy as np
 
-from minitfm.backend import Array, is_float, to_numpy
+from minitfm.backend import Array, to_numpy
 from minitfm.context import override_of
 from minitfm.nn.outline import outline
 from minitfm.nn.state import State
 from minitfm.ops.noise import is_dropout_on
 from minitfm.tensors.in_place import aliased
+from minitfm.tensors.promotion import floating
 from minitfm.tensors.tensor import Tensor
 
 
@@ -22,13 +23,15 @@ class Parameter(Tensor):
     layout: Literal["linear", "table", None] = None
 
     def __init__(self, values: Array, requires_grad: bool = True) -> None:
+        if values is None:
+            raise TypeError("a Parameter needs values, as in Parameter(zeros(3))")
         if isinstance(values, Tensor) and values.dtype.kind == "i" and not values.ndim:
             raise TypeError(f"Tensor({values}) is one number. For a shape, write zeros({values}).")
-        if isinstance(values, Tensor) and is_float(values.dtype) and values.is_writable:
-            super().__init__(values, requires_grad)
+        if isinstance(values, Tensor):  # as in PyTorch, the two share their memory
+            if not values.is_writable:  # backward keeps the array that it may need
+                vars(values).update(data=values.data.copy(), is_writable=True)
+            super().__init__(floating(values) if requires_grad else values, requires_grad)
             aliased(self, values)
-        elif isinstance(values, Tensor):
-            super().__init__(values.data.astype(values.dtype), requires_grad)
         else:
             super().__init__(np.asarray(to_numpy(values), np.float32), requires_grad)
 

@@ -38,11 +38,11 @@ class LearnedPositions(Module):
 class RotaryPositions(Module):
     """Llama's. Turning two vectors alike leaves their dot product, so only distance counts."""
 
-    def __init__(self, d_key: int, base: float = 10_000, stretch: RopeScaling = NO_SCALING) -> None:
-        self.d_key, self.base, self.stretch = d_key, base, stretch
+    def __init__(self, d_key: int, base: float = 10_000, scaling: RopeScaling = NO_SCALING) -> None:
+        self.d_key, self.base, self.scaling = d_key, base, scaling
 
     def forward(self, x: Tensor, start: int = 0) -> Tensor:
-        return ops.rotate(x, self.d_key, start, self.base, self.stretch)
+        return ops.rotate(x, self.d_key, start, self.base, self.scaling)
 
 
 def distance_buckets(distances: Array, buckets: int, farthest: int) -> Array:

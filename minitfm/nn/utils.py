@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 from minitfm.aliases import with_aliases
 from minitfm.backend import array_module
+from minitfm.tensors.creation import zeros
 from minitfm.tensors.functions import stack
 from minitfm.tensors.tensor import Tensor
 
@@ -29,7 +30,7 @@ def clip_grad_norm_(
     """PyTorch's, which works in place, returns a tensor, and at a limit of 0 leaves nothing."""
     grads = _grads_of(parameters)
     norms = [grad.norm(float(norm_type)) for grad in grads]
-    norm = stack(norms or [0.0]).norm(float(norm_type))
+    norm = stack(norms or [zeros(())]).norm(float(norm_type))
     factor = (max_norm / (norm + 1e-6)).clamp(max=1)
     for grad in grads:
         grad *= factor

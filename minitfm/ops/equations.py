@@ -109,9 +109,9 @@ def rms_norm(x: Tensor, gain: Tensor, epsilon: float = EPSILON) -> Tensor:
 
 
 def rotate(
-    x: Tensor, d_head: int, start: int = 0, base: float = 10_000, stretch: RopeScaling = NO_SCALING
+    x: Tensor, d_head: int, start: int = 0, base: float = 10_000, scaling: RopeScaling = NO_SCALING
 ) -> Tensor:
-    angles = rotary_angles(start + x.shape[1], d_head, base, stretch)[start:]
+    angles = rotary_angles(start + x.shape[1], d_head, base, scaling)[start:]
     cos, sin, heads = np.cos(angles), np.sin(angles), split_heads(x, x.shape[-1] // d_head)
     a, b = heads[..., : d_head // 2], heads[..., d_head // 2 :]
     turned = ops.concatenate(a * cos - b * sin, a * sin + b * cos, axis=-1)

@@ -32,24 +32,24 @@ NO_SCALING = RopeScaling()
 
 
 def rotary_angles(
-    length: int, d_head: int, base: float = 10_000, stretch: RopeScaling = NO_SCALING
+    length: int, d_head: int, base: float = 10_000, scaling: RopeScaling = NO_SCALING
 ) -> np.ndarray:
     """angle[pos, i] = pos / base^(2i/d_head): the angles of the paper's sinusoids."""
     slowness = base ** (np.arange(0, d_head, 2) / d_head)
-    return np.arange(length)[:, None] / (slowness * stretch.slowing(1 / (2 * np.pi * slowness)))
+    return np.arange(length)[:, None] / (slowness * scaling.slowing(1 / (2 * np.pi * slowness)))
 
 
 @functools.cache
 def cos_and_sin(
-    length: int, d_head: int, base: float, stretch: RopeScaling, dtype: np.dtype, device: str
+    length: int, d_head: int, base: float, scaling: RopeScaling, dtype: np.dtype, device: str
 ) -> Array:
-    angles = rotary_angles(length, d_head, base, stretch)[:, None]  # the same for every head
+    angles = rotary_angles(length, d_head, base, scaling)[:, None]  # the same for every head
     return to_device(np.stack([np.cos(angles), np.sin(angles)]).astype(dtype), device)
 
 
 @op
 def rotate(
-    x: Array, d_head: int, start: int = 0, base: float = 10_000, stretch: RopeScaling = NO_SCALING
+    x: Array, d_head: int, start: int = 0, base: float = 10_000, scaling: RopeScaling = NO_SCALING
 ) -> tuple[Array, Backward]:
     """RoPE (Su et al. 2021): turns pairs of numbers, as points in a plane, by their position.
 
@@ -58,7 +58,7 @@ def rotate(
     """
     batch, time, width = x.shape
     length = 1 << (start + time).bit_length()  # a few round lengths, so that the tables are reused
-    table = cos_and_sin(length, d_head, base, stretch, x.dtype, device_of(x))
+    table = cos_and_sin(length, d_head, base, scaling, x.dtype, device_of(x))
     cos, sin = table[:, start : start + time]
 
     def turned(x: Array, sin: Array) -> Array:

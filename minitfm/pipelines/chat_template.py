@@ -11,7 +11,7 @@ import time
 from collections.abc import Mapping, Sequence
 from typing import Any, NoReturn
 
-from minitfm.data.text_tokenizer import Customs
+from minitfm.data.text_tokenizer import TokenizerConfig
 from minitfm.errors import InputError
 from minitfm.machine import first_line
 
@@ -19,9 +19,9 @@ Message = Mapping[str, str]  # a "role", which is "system", "user" or "assistant
 ANSWER_TAG = r"({%[-+]?\s*(?:end)?)generation\b"  # marks answers for trainers, and prints nothing
 
 
-def transcript(customs: Customs, messages: Sequence[Message], to_answer: bool) -> str:
+def transcript(config: TokenizerConfig, messages: Sequence[Message], to_answer: bool) -> str:
     """With `to_answer`, it ends with the marker that opens the assistant's turn."""
-    if not customs.template:
+    if not config.template:
         raise InputError(
             "this model has no chat template, so it only continues text. Leave out --chat, or use "
             "an instruction-tuned model, such as HuggingFaceTB/SmolLM2-135M-Instruct."
@@ -39,11 +39,11 @@ def transcript(customs: Customs, messages: Sequence[Message], to_answer: bool) -
         trim_blocks=True, lstrip_blocks=True, extensions=["jinja2.ext.loopcontrols"]
     )
     sandbox.filters["tojson"] = lambda x, **how: json.dumps(x, **{"ensure_ascii": False, **how})
-    given = {**customs.specials, "messages": messages, "add_generation_prompt": to_answer}
+    given = {**config.specials, "messages": messages, "add_generation_prompt": to_answer}
     given |= {"tools": None, "documents": None}
     given |= {"raise_exception": _refuse, "strftime_now": lambda form: time.strftime(form)}
     try:
-        return sandbox.from_string(re.sub(ANSWER_TAG, r"\1with", customs.template)).render(given)
+        return sandbox.from_string(re.sub(ANSWER_TAG, r"\1with", config.template)).render(given)
     except Exception as error:  # it is a program, and can fail in any way
         raise InputError(
             f"this model's chat template failed ({first_line(error)}). Change the conversation "

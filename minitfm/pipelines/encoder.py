@@ -62,7 +62,7 @@ class TextEncoder(Pipeline):
             raise InputError("embed takes a list of texts: write embed([text]).")
         if not hasattr(self.model, "encode"):
             raise InputError("embed needs the model's vectors. Give its class encode(ids, real).")
-        if (pooling := self.tokenizer.customs.pooling) not in ("mean", "first"):
+        if (pooling := self.tokenizer.config.pooling) not in ("mean", "first"):
             raise InputError(
                 f"this checkpoint pools by {pooling}, which minitfm does not implement. "
                 "Use one that takes the mean or the first, or pool model.encode(ids) yourself."
@@ -92,7 +92,7 @@ class TextEncoder(Pipeline):
     def _cut_to_fit(self, rows: list[list[int]]) -> list[list[int]]:
         """A checkpoint may have been trained on shorter texts than its context could hold."""
         context, closing = self.model.config.context, list(self.tokenizer.closing)
-        most = min(self.tokenizer.customs.longest or context, context)
+        most = min(self.tokenizer.config.longest or context, context)
         if long := [number for number, ids in enumerate(rows, 1) if len(ids) > most]:
             others = f" and {len(long) - 1:,} more" * (len(long) > 1)
             warnings.warn(

@@ -68,7 +68,7 @@ class TextGenerator(Pipeline, Generating):
 
     def generate(self, prompt: str = "", tokens: int = TOKENS, **sampling: Any) -> str:
         text = super().generate(prompt, tokens, **sampling)
-        if prompt and tokens and not text.strip() and self.tokenizer.customs.template:
+        if prompt and tokens and not text.strip() and self.tokenizer.config.template:
             warnings.warn("the model wrote nothing. To have it answer, use chat().", stacklevel=2)
         return text
 
@@ -78,7 +78,7 @@ class TextGenerator(Pipeline, Generating):
 
     def transcript(self, messages: Sequence[Message], to_answer: bool = True) -> str:
         """The text that the model reads for a conversation."""
-        return transcript(self.tokenizer.customs, messages, to_answer)
+        return transcript(self.tokenizer.config, messages, to_answer)
 
     def prompt_ids(self, prompt: str) -> list[int]:
         ids = [*self.tokenizer.opening, *encoded(prompt, self.tokenizer)] or [self.tokenizer.start]

@@ -7,7 +7,7 @@ from minitfm.models import LanguageModel, LanguageModelConfig
 from minitfm.pretrained.layout import Layout
 from minitfm.pretrained.options import GATED_ACTIVATIONS, Options, their_word
 
-STRETCH = {  # Llama 3's
+ROPE_SCALING = {  # Llama 3's
     "rotary_stretch": "factor",
     "rotary_slow": "low_freq_factor",
     "rotary_fast": "high_freq_factor",
@@ -31,21 +31,21 @@ def rotary_parts(options: Options, base: float) -> dict[str, Any]:
     rotary.require(partial_rotary_factor=1, rope_interleaved=False)
     chosen = {"positions": "rotary", "rotary_base": rotary.get("rope_theta", base)}
     if rotary.choice("rope_type", "default", {"default": False, "llama3": True}):
-        chosen |= {ours: rotary.get(theirs) for ours, theirs in STRETCH.items()}
+        chosen |= {ours: rotary.get(theirs) for ours, theirs in ROPE_SCALING.items()}
         own = chosen["rotary_context"] or options.get("max_position_embeddings", 2048)
         chosen["rotary_context"] = options.get("original_max_position_embeddings", own)
     return chosen
 
 
 def described(config: LanguageModelConfig) -> dict[str, Any]:
-    stretch = {theirs: getattr(config, ours) for ours, theirs in STRETCH.items()}
+    scaling = {theirs: getattr(config, ours) for ours, theirs in ROPE_SCALING.items()}
     return {
         "architectures": ["LlamaForCausalLM"],
         "hidden_act": their_word(config.activation, GATED_ACTIVATIONS),
         "attention_bias": config.bias,
         "mlp_bias": config.bias,
         "rope_theta": config.rotary_base,  # version 4's keys, which version 5 reads too
-        "rope_scaling": {"rope_type": "llama3", **stretch} if config.rotary_stretch > 1 else None,
+        "rope_scaling": {"rope_type": "llama3", **scaling} if config.rotary_stretch > 1 else None,
     }
 
 

@@ -11,9 +11,9 @@ from sentencepiece import SentencePieceProcessor
 
 from minitfm.data.tokenizer import Tokenizer
 from minitfm.errors import InputError
-from minitfm.pretrained.customs import warn_of_decoding
 from minitfm.pretrained.files import Files
 from minitfm.pretrained.options import Options
+from minitfm.pretrained.tokenizer_config import warn_of_decoding
 
 PARTS = "source.spm", "target.spm", "vocab.json"
 

@@ -4,24 +4,24 @@ import json
 from collections.abc import Sequence
 from typing import Any, Self
 
-from minitfm.data.text_tokenizer import MASK, Customs, TextTokenizer
+from minitfm.data.text_tokenizer import MASK, TextTokenizer, TokenizerConfig
 from minitfm.errors import InputError
-from minitfm.pretrained.customs import customs_of
 from minitfm.pretrained.files import NEEDS_EXTRA, Files
+from minitfm.pretrained.tokenizer_config import tokenizer_config
 
 # GPT-2's kind of tokenizer spells in bytes. It writes each that can be printed as that character
 # of Latin-1, and the others as the characters from 256 on. So a space is "Ġ", and "ö" is "Ã¶".
 PRINTED = [*range(33, 127), *range(161, 173), *range(174, 256)]
 UNPRINTED = [byte for byte in range(256) if byte not in PRINTED]
 BYTE_OF = {chr(b): b for b in PRINTED} | {chr(256 + n): b for n, b in enumerate(UNPRINTED)}
-BERTS_WISHES = {"do_lower_case": "lowercase", "strip_accents": "strip_accents"}  # in each file
-BERTS_WISHES["tokenize_chinese_chars"] = "handle_chinese_chars"
+BERTS_OPTIONS = {"do_lower_case": "lowercase", "strip_accents": "strip_accents"}  # in each file
+BERTS_OPTIONS["tokenize_chinese_chars"] = "handle_chinese_chars"
 
 
 class PublishedTokenizer(TextTokenizer):
     file = "tokenizer.json"
 
-    def __init__(self, serialized: bytes, customs: Customs) -> None:
+    def __init__(self, serialized: bytes, config: TokenizerConfig) -> None:
         try:
             import tokenizers
         except ImportError:
@@ -36,8 +36,8 @@ class PublishedTokenizer(TextTokenizer):
             ) from error
         library.no_truncation()  # some files ask for these, and text would be lost without a word
         library.no_padding()
-        self.serialized, self.customs = serialized, customs
-        self.start, self.stops, self.reserved = customs.start, customs.stops, customs.reserved
+        self.serialized, self.config = serialized, config
+        self.start, self.stops, self.reserved = config.start, config.stops, config.reserved
         self.end = self.stops[0] if self.stops else self.start
         self.mask = library.token_to_id(MASK)
         spelled = map(library.token_to_id, ("<unk>", "[UNK]"))
@@ -55,7 +55,7 @@ class PublishedTokenizer(TextTokenizer):
                 "or load the model alone with minitfm.pretrained.load_model."
             )
         _overrule(description, files.read_json("tokenizer_config.json") or {}, files.config)
-        return cls(json.dumps(description).encode(), customs_of(files))
+        return cls(json.dumps(description).encode(), tokenizer_config(files))
 
     def __len__(self) -> int:
         return self._library.get_vocab_size()
@@ -91,23 +91,23 @@ def _readable(piece: str) -> str:
     )
 
 
-def _overrule(description: dict[str, Any], wishes: dict[str, Any], config: dict[str, Any]) -> None:
+def _overrule(description: dict[str, Any], options: dict[str, Any], config: dict[str, Any]) -> None:
     """Where tokenizer_config.json disagrees with tokenizer.json, transformers lets it win.
 
     It does so for a tokenizer that has a class of its own, and not for one of the general class.
     """
-    kind = str(wishes.get("tokenizer_class") or config["model_type"]).lower()
+    kind = str(options.get("tokenizer_class") or config["model_type"]).lower()
     normalizer, splitter = (description.get(key) or {} for key in ("normalizer", "pre_tokenizer"))
     if not (isinstance(normalizer, dict) and isinstance(splitter, dict)):
         return  # the library will say what is wrong
     if kind.startswith("bert"):
-        normalizer |= {name: wishes[key] for key, name in BERTS_WISHES.items() if key in wishes}
-    if (spaced := wishes.get("add_prefix_space")) is None:
+        normalizer |= {name: options[key] for key, name in BERTS_OPTIONS.items() if key in options}
+    if (spaced := options.get("add_prefix_space")) is None:
         return
     if kind.startswith("gpt2") and spaced != splitter.get("add_prefix_space", False):
         splitter = {"type": "ByteLevel", "add_prefix_space": spaced, "trim_offsets": True}
         description["pre_tokenizer"] = splitter
     if kind.startswith("llama") and splitter.get("type") in (None, "Metaspace"):
-        scheme = "never" if not spaced else "always" if wishes.get("legacy") else "first"
+        scheme = "never" if not spaced else "always" if options.get("legacy") else "first"
         splitter = {"type": "Metaspace", "replacement": "▁", "prepend_scheme": scheme}
         description |= {"normalizer": None, "pre_tokenizer": splitter | {"split": False}}

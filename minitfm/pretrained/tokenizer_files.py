@@ -11,7 +11,7 @@ Json = dict[str, Any]
 
 def tokenizer_files(tokenizer: Any, loaded: Any) -> tuple[Json, Json, Json]:
     """The content of each file; the special ids; and how the model is to write."""
-    wishes = {
+    options = {
         "model_max_length": loaded.model.config.context,
         "clean_up_tokenization_spaces": False,
     }
@@ -25,23 +25,24 @@ def tokenizer_files(tokenizer: Any, loaded: Any) -> tuple[Json, Json, Json]:
         ids["pad_token_id"] = tokenizer.pad
 
     if isinstance(tokenizer, MarianTokenizer):
-        wishes |= dict(zip(("source_lang", "target_lang"), loaded.languages, strict=True))
-        wishes["tokenizer_class"] = "MarianTokenizer"
+        options |= dict(zip(("source_lang", "target_lang"), loaded.languages, strict=True))
+        options["tokenizer_class"] = "MarianTokenizer"
         search = {"num_beams": loaded.search.beam, "max_length": 512}
         search["bad_words_ids"] = [[tokenizer.pad]]
         ids["forced_eos_token_id"] = tokenizer.end
-        return tokenizer.parts | {"tokenizer_config.json": wishes}, ids, search
+        return tokenizer.parts | {"tokenizer_config.json": options}, ids, search
 
-    wishes["tokenizer_class"] = "PreTrainedTokenizerFast"  # which takes tokenizer.json as it is
-    wishes["model_input_names"] = ["input_ids", "attention_mask"]
+    options["tokenizer_class"] = "PreTrainedTokenizerFast"  # which takes tokenizer.json as it is
+    options["model_input_names"] = ["input_ids", "attention_mask"]
     if is_translator:
-        wishes["pad_token"], wishes["eos_token"] = tokenizer.pieces([tokenizer.pad, tokenizer.end])
-    wishes |= tokenizer.customs.specials
-    wishes |= {"chat_template": template} if (template := tokenizer.customs.template) else {}
+        pad, end = tokenizer.pieces([tokenizer.pad, tokenizer.end])
+        options |= {"pad_token": pad, "eos_token": end}
+    options |= tokenizer.config.specials
+    options |= {"chat_template": template} if (template := tokenizer.config.template) else {}
     is_published = isinstance(tokenizer, PublishedTokenizer)
     files = {"tokenizer.json": tokenizer.serialized if is_published else described(tokenizer)}
     banned = {"suppress_tokens": list(range(tokenizer.reserved))} if tokenizer.reserved else {}
-    return files | {"tokenizer_config.json": wishes}, ids, banned
+    return files | {"tokenizer_config.json": options}, ids, banned
 
 
 def described(tokenizer: TextTokenizer) -> Json:

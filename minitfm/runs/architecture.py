@@ -46,8 +46,8 @@ def class_of(architecture: Architecture) -> type[Module] | None:
 def run_file(path: Path, usage: str) -> ModuleType:
     """Imports a file that the user has named."""
     if path.suffix != ".py" or not path.is_file():
-        cure = "Rename it to end in .py" if path.is_file() else f"Write {usage}"
-        raise InputError(f"there is no Python file {path}. {cure}.")
+        hint = "Rename it to end in .py" if path.is_file() else f"Write {usage}"
+        raise InputError(f"there is no Python file {path}. {hint}.")
     if b"\0" in (source := path.read_bytes()):
         raise InputError(f"{path} is not in UTF-8, which Python needs. Save it again as UTF-8.")
     spec: Any = importlib.util.spec_from_file_location(f"architecture_{path.stem}", path)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from minitfm import models
-from minitfm.data.pictures import PictureReader
+from minitfm.data.images import ImageProcessor
 from minitfm.data.text_tokenizer import TextTokenizer
 from minitfm.data.tokenizer import Tokenizer
 from minitfm.pipelines.classifier import Classifier
@@ -14,8 +14,8 @@ from minitfm.pipelines.generator import TextGenerator
 from minitfm.pipelines.text_to_text import TextToText
 from minitfm.pipelines.translator import SearchConfig, Translator
 from minitfm.pretrained.files import Files
+from minitfm.pretrained.image_processor import image_processor
 from minitfm.pretrained.marian_tokenizer import MarianTokenizer
-from minitfm.pretrained.picture_reader import picture_reader
 from minitfm.pretrained.tokenizer import PublishedTokenizer
 from minitfm.runs.presets import PRESETS, PUBLISHED_RECIPE
 from minitfm.runs.settings import DEFAULTS, Settings, TextConfig
@@ -78,9 +78,9 @@ FAMILIES = [
            models.LanguageModel, TextGenerator, "the next token", PRESETS["gpt"]),
     Family("encoder", "an encoder", ("fill",),
            models.Encoder, TextEncoder, "hidden tokens", PRESETS["bert"]),
-    Family("classifier", "a classifier of pictures", ("classify",),
+    Family("classifier", "a classifier of images", ("classify",),
            models.VisionTransformer, Classifier, "labels", PRESETS["vit"],
-           PictureReader, picture_reader),
+           ImageProcessor, image_processor),
 ]
 # fmt: on
 

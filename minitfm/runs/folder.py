@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import Any
 
 from minitfm.data.seen import UNKNOWN, Seen
-from minitfm.data.text_tokenizer import Customs
+from minitfm.data.text_tokenizer import TokenizerConfig
 from minitfm.data.tokenizer import Tokenizer
 from minitfm.errors import InputError
 from minitfm.models.contract import translates
@@ -78,7 +78,7 @@ class RunFolder:
         config["data"] = asdict(data)
         config["tokenizer_crc32"] = zlib.crc32(tokenizer.serialized)
         if isinstance(tokenizer, PublishedTokenizer):
-            config["published_tokenizer"] = asdict(tokenizer.customs)
+            config["published_tokenizer"] = asdict(tokenizer.config)
         text = json.dumps(config, indent=2, ensure_ascii=False) + "\n"
         storage.write_atomically(self.config, text.encode())
         storage.write_atomically(self.path / tokenizer.file, tokenizer.serialized)
@@ -115,13 +115,13 @@ class RunFolder:
             checksum, file = config["tokenizer_crc32"], self.path / family.tokenizer.file
             kind: Callable[[bytes], Tokenizer] = family.tokenizer.from_bytes
             if published := config.get("published_tokenizer"):
-                file, customs = self.path / PublishedTokenizer.file, Customs(**published)
-                kind = partial(PublishedTokenizer, customs=customs)
+                file, specials = self.path / PublishedTokenizer.file, TokenizerConfig(**published)
+                kind = partial(PublishedTokenizer, config=specials)
         except KeyError as error:
             raise storage.damaged(self.config, f"it lacks {error}") from error
         except (TypeError, InputError) as error:
             raise storage.damaged(self.config, str(error).rstrip(".")) from error
-        for record in (data, customs) if published else (data,):
+        for record in (data, specials) if published else (data,):
             storage.check_types(record, self.config)
         data = replace(data, languages=tuple(data.languages))
         if translates(settings.model) and len(data.languages) != 2:

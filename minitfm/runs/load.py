@@ -23,7 +23,7 @@ BUNDLED = Path(__file__).parent.parent / "bundled"
 
 class Stored(NamedTuple):
     model: Any
-    tokenizer: Any  # or, for pictures, their reader
+    tokenizer: Any  # or, for images, their reader
     settings: Settings
     data: DataRecord | None  # None for a published model
 

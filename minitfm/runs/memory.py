@@ -49,10 +49,10 @@ def require_room(settings: Settings, usual: Settings, **changes: int) -> None:
         keys = [key for key in SIZES.split() if key in size and key in before]
         needs = {key: bytes_needed(size | {key: before[key]}) for key in keys}
         key = min(needs, key=needs.__getitem__)
-        cure = f"{key}={size[key]} is the main cause: lower it"
+        hint = f"{key}={size[key]} is the main cause: lower it"
         raise InputError(
             f"this run needs at least {needed / 1e9:,.1f} GB of memory, and can have "
-            f"{room / 1e9:,.1f} GB. {cure if needs[key] < needed else 'Choose a smaller model'}."
+            f"{room / 1e9:,.1f} GB. {hint if needs[key] < needed else 'Choose a smaller model'}."
         )
 
 

@@ -4,8 +4,8 @@ import math
 from dataclasses import asdict, replace
 from typing import Any
 
-from minitfm.data.album import Album
 from minitfm.data.corpus import Corpus
+from minitfm.data.image_folder import ImageFolder
 from minitfm.data.running_text import Text
 from minitfm.errors import InputError
 from minitfm.fields import nearest
@@ -142,11 +142,11 @@ def steps_between_validations(steps: float) -> int:
     return _clamp(round(steps / 6, -2), 200, 2000)
 
 
-def fine_tuning(corpus: Corpus | Text | Album, usual: Settings) -> Recipe:
+def fine_tuning(corpus: Corpus | Text | ImageFolder, usual: Settings) -> Recipe:
     """A few passes at a low rate, validated often, since a small corpus is soon overlearned."""
     if isinstance(corpus, Text):
         recipe, tokens = usual.training, len(corpus.train.encode()) / 3
-    elif isinstance(corpus, Album):
+    elif isinstance(corpus, ImageFolder):
         recipe, tokens = usual.training, len(corpus.train) * usual.model.context
     else:
         recipe, tokens = suited_to(corpus).training, tokens_in(corpus)

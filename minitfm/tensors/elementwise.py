@@ -84,7 +84,7 @@ class Elementwise:
         return self**-0.5
 
     def sign(self: Tensor) -> Tensor:
-        signs = (self > 0).to(self.dtype) - (self < 0).to(self.dtype)
+        signs = (self > 0).to(self.dtype).masked_fill(self < 0, -1)
         return signs.where(np.True_, self)  # its gradient is zero, which is not the same as none
 
     def abs(self: Tensor) -> Tensor:

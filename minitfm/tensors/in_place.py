@@ -64,6 +64,8 @@ def in_place(method: Callable[..., Tensor]) -> Callable[..., Tensor]:
     """From `x + y` to `x += y`."""
 
     def writing(x: Tensor, *arguments: Any, **settings: Any) -> Tensor:
+        if any(_overlaps(x, other) for other in arguments):
+            raise TypeError("this would change its own input as it goes. Write y.clone() for it.")
         result = method(x, *arguments, **settings)
         if result.shape != x.shape or KINDS[result.dtype.kind] > KINDS[x.dtype.kind]:
             raise TypeError(
@@ -75,6 +77,12 @@ def in_place(method: Callable[..., Tensor]) -> Callable[..., Tensor]:
     return writing
 
 
+def _overlaps(x: Tensor, other: Any) -> bool:
+    if other is x or x.aliases is None or getattr(other, "aliases", None) is not x.aliases:
+        return False
+    return bool(array_module(x.data).shares_memory(x.data, other.data))
+
+
 @overridable
 def write(x: Tensor, key: Any, value: Any) -> Tensor:
     """x[key] = value, for a key of NumPy's."""
@@ -82,6 +90,8 @@ def write(x: Tensor, key: Any, value: Any) -> Tensor:
     value = converted(value if is_float(x.dtype) else value.detach(), x.dtype, x.device)
     is_recorded = recording.get() and (x.requires_grad or value.requires_grad)
     if x.is_writable and not is_recorded:
+        if not getattr(x.data.flags, "writeable", True):
+            raise TypeError("an expanded tensor has one place for many numbers. Write x.clone().")
         x.data[key] = value.data
         return x
     if is_recorded and x.requires_grad and x.node is None:

@@ -72,19 +72,19 @@ class Selecting:
         if not descending:
             return wrapped(xp.argsort(self.data, dim, kind="stable"))
         from_the_end = xp.argsort(xp.flip(self.data, dim), dim, kind="stable")
-        return wrapped(self.shape[dim] - 1 - xp.flip(from_the_end, dim))
+        return wrapped(self.size(dim) - 1 - xp.flip(from_the_end, dim))
 
     @with_aliases
     def sort(
         self: Tensor, dim: int = -1, descending: bool = False, *, stable: bool = False
     ) -> Picked:
-        return self.topk(self.shape[dim], dim, descending)
+        return self.topk(self.size(dim), dim, descending)
 
     @with_aliases
     def topk(
         self: Tensor, k: int, dim: int = -1, largest: bool = True, sorted: bool = True
     ) -> Picked:
-        if not 0 <= k <= self.shape[dim]:
-            raise ValueError(f"topk cannot take {k} of {self.shape[dim]}")
+        if not 0 <= k <= self.size(dim):
+            raise ValueError(f"topk cannot take {k} of {self.size(dim)}")
         indices = along(self.argsort(dim, largest), dim, slice(k)).contiguous()
         return Picked(self.gather(dim, indices), indices)

@@ -29,7 +29,7 @@ class Shapes:
         return math.prod(self.shape)
 
     def size(self: Tensor, dim: int | None = None) -> Any:
-        return self.shape if dim is None else self.shape[dim]
+        return self.shape if dim is None else self.shape[axis_of(self, dim)]
 
     def reshape(self: Tensor, *shape: Any) -> Tensor:
         return view(self, basic.reshape, numbers(shape))
@@ -62,7 +62,7 @@ class Shapes:
 
     def transpose(self: Tensor, dim0: int = -2, dim1: int = -1) -> Tensor:
         """Swaps two axes, by default the last two."""
-        return view(self, basic.transpose, dim0, dim1)
+        return view(self, basic.transpose, axis_of(self, dim0), axis_of(self, dim1))
 
     def swapaxes(self: Tensor, axis0: int, axis1: int) -> Tensor:
         return self.transpose(axis0, axis1)
@@ -98,12 +98,12 @@ class Shapes:
     @with_aliases
     def repeat_interleave(self: Tensor, repeats: Any, dim: int | None = None) -> Tensor:
         x, dim = (self.flatten(), 0) if dim is None else (self, dim)
-        return along(x, dim, np.arange(x.shape[dim]).repeat(to_numpy(data_of(repeats))))
+        return along(x, dim, np.arange(x.size(dim)).repeat(to_numpy(data_of(repeats))))
 
     @with_aliases
     def split(self: Tensor, split_size: int | Sequence[int], dim: int = 0) -> tuple[Tensor, ...]:
         """Pieces of that size, or of those sizes."""
-        length = self.shape[axis_of(self, dim)]
+        length = self.size(dim)
         if not isinstance(sizes := split_size, Sequence):
             sizes = [sizes] * max(math.ceil(length / sizes), 1)
         elif sum(sizes) != length:
@@ -112,11 +112,11 @@ class Shapes:
 
     @with_aliases
     def chunk(self: Tensor, chunks: int, dim: int = 0) -> tuple[Tensor, ...]:
-        return self.split(math.ceil(self.shape[axis_of(self, dim)] / chunks), dim)
+        return self.split(math.ceil(self.size(dim) / chunks), dim)
 
     @with_aliases
     def unbind(self: Tensor, dim: int = 0) -> tuple[Tensor, ...]:
-        return tuple(along(self, dim, place) for place in range(self.shape[dim]))
+        return tuple(along(self, dim, place) for place in range(self.size(dim)))
 
 
 def numbers(given: tuple[Any, ...]) -> tuple[int, ...]:
@@ -128,7 +128,8 @@ def numbers(given: tuple[Any, ...]) -> tuple[int, ...]:
 def axis_of(x: Tensor, dim: int, extra: int = 0) -> int:
     """`dim`, counted from the left. `extra` is for an axis that is about to be added."""
     if not -(count := x.ndim + extra) <= dim < count:
-        raise IndexError(f"shape {x.shape} has no dim {dim}: choose from {-count} to {count - 1}")
+        hint = f"choose from {-count} to {count - 1}" if count else "write x[None] to give it one"
+        raise IndexError(f"shape {x.shape} has no dim {dim}: {hint}")
     return dim % count
 
 

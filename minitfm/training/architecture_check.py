@@ -46,8 +46,13 @@ def check_architecture(original: Any, seed: int = 0) -> list[str]:
             _check_for_peeking(model, inputs, logits)
             if can_cache(model):
                 _check_cache(model, inputs, logits)
-            doubts = [*_doubts_of_logits(model, inputs, logits), *_doubts_of_swap(original, seed)]
-        return [f"{name} {doubt}" for doubt in (*doubts, *_doubts_of_learning(model, inputs))]
+            found = [
+                *_warnings_about_logits(model, inputs, logits),
+                *_warnings_about_swap(original, seed),
+            ]
+        return [
+            f"{name} {warning}" for warning in (*found, *_warnings_about_learning(model, inputs))
+        ]
     except InputError as error:
         raise InputError(f"{name}: {error}") from None
 
@@ -123,7 +128,9 @@ def _check_cache(model: Any, inputs: list[np.ndarray], logits: np.ndarray) -> No
             )
 
 
-def _doubts_of_logits(model: Any, inputs: list[np.ndarray], logits: np.ndarray) -> Iterator[str]:
+def _warnings_about_logits(
+    model: Any, inputs: list[np.ndarray], logits: np.ndarray
+) -> Iterator[str]:
     *source, ids = inputs
     loss = model.loss(*inputs, smoothing=0.1)
     if not isinstance(loss, Tensor) or loss.shape != ():
@@ -150,7 +157,7 @@ def _doubts_of_logits(model: Any, inputs: list[np.ndarray], logits: np.ndarray) 
             )
 
 
-def _doubts_of_swap(model: Any, seed: int) -> Iterator[str]:
+def _warnings_about_swap(model: Any, seed: int) -> Iterator[str]:
     """A new part under a misspelt name is never called, and the old model trains in its place."""
     parent = next(kind for kind in type(model).__mro__ if kind.__module__.startswith("minitfm."))
     if parent in (Module, type(model)):
@@ -163,7 +170,7 @@ def _doubts_of_swap(model: Any, seed: int) -> Iterator[str]:
         yield f"computes just what {parent.__name__} does. Check the names of the parts you swap."
 
 
-def _doubts_of_learning(model: Any, inputs: list[np.ndarray]) -> Iterator[str]:
+def _warnings_about_learning(model: Any, inputs: list[np.ndarray]) -> Iterator[str]:
     with watch(model, "**") as ran:
         loss = model.loss(*inputs)
     leaves = {vertex for vertex, _ in backpropagate(loss) if isinstance(vertex, Tensor)}

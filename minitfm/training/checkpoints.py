@@ -7,6 +7,7 @@ order and dropout need no saving: both follow from the seed and the step.
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 

@@ -46,7 +46,7 @@ def thread_count(recipe: Recipe, cores: int, ranks: int) -> int:
     return recipe.threads or max(1, min(cores, MOST_THREADS, shards))
 
 
-def cpu_turns(recipe: Recipe, tokens: float, threads: int, d_model: int) -> int:
+def cpu_micro_batches(recipe: Recipe, tokens: float, threads: int, d_model: int) -> int:
     """The micro-batches that each thread takes: `accumulate`, or more if they would be large."""
     at_once = min(threads * LARGEST_SHARD, MOST_NUMBERS / d_model)
     return max(recipe.accumulate, math.ceil(tokens / at_once))
@@ -92,8 +92,10 @@ def fitted_step(
         workers = world.workers(own)
 
         def take_step(batch: Batch) -> StepResult:
-            turns = cpu_turns(recipe, batch.tokens / world.size, own.count, model.config.d_model)
-            return step(batch, accumulate=turns, workers=workers)
+            parts = cpu_micro_batches(
+                recipe, batch.tokens / world.size, own.count, model.config.d_model
+            )
+            return step(batch, accumulate=parts, workers=workers)
 
         yield take_step
 

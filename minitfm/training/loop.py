@@ -110,8 +110,8 @@ class Loop:
         progress, first = self.progress, self.progress.step - len(self.unread) + 1
         for step, (result, tokens) in enumerate(self.unread, first):
             loss, gradient_norm = float(result.loss), float(result.gradient_norm)
-            # A length below 0 marks a step that overflowed fp16. The loss scale falls to cure
-            # that, but cannot cure a loss that is itself infinite, twice in a row.
+            # A length below 0 marks a step that overflowed fp16. The loss scale falls to hint
+            # that, but cannot hint a loss that is itself infinite, twice in a row.
             self.lost_steps = 0 if math.isfinite(loss) else self.lost_steps + 1
             if gradient_norm < 0 and self.lost_steps < 2:
                 self.reporter.note(f"Step {step} overflowed fp16, and was skipped.", "dim")

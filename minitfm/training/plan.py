@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from minitfm.data import load_corpus, running_text
-from minitfm.data.album import Album
 from minitfm.data.batching import Encoded
 from minitfm.data.corpus import Corpus
+from minitfm.data.image_folder import ImageFolder
 from minitfm.data.running_text import Text
 from minitfm.data.seen import UNKNOWN, Seen
 from minitfm.data.tokenizer import Tokenizer, sample_of
@@ -26,7 +26,7 @@ from minitfm.runs.load import family_in, find, read
 from minitfm.runs.memory import require_room
 from minitfm.runs.settings import DEFAULTS, FIRST_WEIGHTS, FOR_PAIRS, Settings
 from minitfm.training.budget import default_settings
-from minitfm.training.picture_task import relabelled
+from minitfm.training.image_task import relabelled
 from minitfm.training.reporter import Reporter
 from minitfm.training.tasks import TASKS
 from minitfm.training.validation import other_languages
@@ -73,7 +73,7 @@ def choose_family(
 def _run_to_resume(data: Any, out: str | Path | None) -> RunFolder | None:
     """With no `out`, a run counts only if it is where its own family would have put it."""
     for module in (load_corpus, running_text):
-        is_read = isinstance(data, Corpus | Text | Album)
+        is_read = isinstance(data, Corpus | Text | ImageFolder)
         run = folder_for(out, data.name if is_read else module.name_of(data), resume=True)
         is_of_text = (
             not isinstance(data, Corpus) if is_read else module is running_text and bool(data)
@@ -119,7 +119,7 @@ def plan_fresh(
 
 def plan_fine_tuning(
     family: Family,
-    corpus: Corpus | Text | Album,
+    corpus: Corpus | Text | ImageFolder,
     preset: str | None,
     changes: Mapping[str, Any],
     init: str | Path,
@@ -130,7 +130,7 @@ def plan_fine_tuning(
     start = read(found := find(init), kind)
     weights = {name: parameter.data for name, parameter in start.model.named_parameters()}
     learned_with = start.tokenizer
-    if isinstance(corpus, Album):
+    if isinstance(corpus, ImageFolder):
         start = relabelled(start, corpus, weights)
     else:
         _refuse_unknown_tokens(corpus, start.tokenizer, init, reporter)
@@ -192,8 +192,8 @@ def plan_resumption(
     settings = settings.changed(changes)
     if settings.model.vocab_size == data.requested_vocab_size:
         settings = settings.changed({"vocab_size": stored.model.vocab_size})
-    cure = "Resume with the settings that it was started with, or give another --out."
-    _refuse_changes(stored, settings, FIXED_FOR_A_RUN, f"{folder.path} was started with", cure)
+    hint = "Resume with the settings that it was started with, or give another --out."
+    _refuse_changes(stored, settings, FIXED_FOR_A_RUN, f"{folder.path} was started with", hint)
     require_room(settings, stored)
     data = _record(corpus, data.requested_vocab_size) if corpus.location else data
     return Plan(
@@ -229,7 +229,7 @@ def _refuse_unknown_tokens(
 
 
 def _refuse_changes(
-    old: Settings, new: Settings, also_fixed: tuple[str, ...], whose: str, cure: str
+    old: Settings, new: Settings, also_fixed: tuple[str, ...], whose: str, hint: str
 ) -> None:
     """Existing weights fix the kind of tokenizer, and every model setting but those of training."""
     before, after = old.flat(), new.flat()
@@ -239,10 +239,10 @@ def _refuse_changes(
         fixed.remove("context")  # it follows from image_size and patch, which are named instead
     changed = [f"{k}={before[k]}, not {after[k]}" for k in fixed if before.get(k) != after.get(k)]
     if changed:
-        raise InputError(f"{whose} {'; '.join(changed)}. {cure}")
+        raise InputError(f"{whose} {'; '.join(changed)}. {hint}")
 
 
-def _record(corpus: Corpus | Text | Album, requested_vocab_size: int) -> DataRecord:
+def _record(corpus: Corpus | Text | ImageFolder, requested_vocab_size: int) -> DataRecord:
     return DataRecord(
         corpus.description,
         corpus.languages,

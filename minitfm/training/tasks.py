@@ -19,7 +19,7 @@ from minitfm.data.windows import MaskedTokens, NextTokens
 from minitfm.errors import InputError
 from minitfm.pipelines.encoder import TextEncoder
 from minitfm.runs.settings import Settings
-from minitfm.training.picture_task import Labelling
+from minitfm.training.image_task import Labelling
 from minitfm.training.reporter import Reporter
 from minitfm.training.validation import (
     BATCH_TOKENS,
@@ -35,11 +35,11 @@ TEXT_HINT = "To learn from running text instead, add --preset gpt, or --init a l
 
 
 class Task(Protocol):
-    """`data` is a Corpus of pairs, a running Text or an Album, whichever `read` gave."""
+    """`data` is a Corpus of pairs, a running Text or an ImageFolder, whichever `read` gave."""
 
     def read(self, data: Any, pair: str | None, encoding: str | None, /) -> Any: ...
-    def doubt(self, data: Any, /) -> str | None: ...
-    def doubt_of_start(self, loaded: Any, data: Any, /) -> str | None: ...
+    def warning(self, data: Any, /) -> str | None: ...
+    def warning_about_start(self, loaded: Any, data: Any, /) -> str | None: ...
     def tokenizer(self, data: Any, settings: Settings, /) -> tuple[Any, str]: ...
     def examples(
         self, data: Any, settings: Settings, tokenizer: Any, reporter: Reporter, /
@@ -61,11 +61,11 @@ class Translation:
                 raise InputError(f"{error} {TEXT_HINT}") from error
             if len(names) == 1 and any(Path(names[0]).glob("*/*.[jp][pn]g")):
                 raise InputError(
-                    f"{error} To learn from pictures, add --preset vit, or --init a ViT."
+                    f"{error} To learn from images, add --preset vit, or --init a ViT."
                 ) from error
             raise
 
-    def doubt(self, corpus: Corpus) -> str | None:
+    def warning(self, corpus: Corpus) -> str | None:
         if len(corpus.train) >= FEW_PAIRS or corpus.is_toy:
             return None
         return (
@@ -73,7 +73,7 @@ class Translation:
             f"{FEW_PAIRS:,} or more."
         )
 
-    def doubt_of_start(self, translator: Any, corpus: Corpus) -> str | None:
+    def warning_about_start(self, translator: Any, corpus: Corpus) -> str | None:
         if not reads_better_reversed(translator, corpus.val):
             return None
         return (
@@ -92,11 +92,11 @@ class Translation:
         limit, recipe = settings.search.max_length, settings.training
         variations = recipe.subword_dropout, recipe.renaming
         examples = VariedExamples(corpus.train, tokenizer, limit, *variations)
-        cure = "Put one sentence in each pair, or raise max_length with --set."
+        hint = "Put one sentence in each pair, or raise max_length with --set."
         if len(examples) == 0:
-            raise InputError(f"every training pair is longer than {limit} subwords. {cure}")
+            raise InputError(f"every training pair is longer than {limit} subwords. {hint}")
         if long := len(corpus.train) - len(examples):
-            reporter.warn(f"{long:,} training pairs of over {limit} subwords are left out. {cure}")
+            reporter.warn(f"{long:,} training pairs of over {limit} subwords are left out. {hint}")
         if examples.renamer and (most := examples.renamer.most) < recipe.renaming * len(examples):
             reporter.warn(
                 f"few pairs have a capitalised name or a number on both sides, so renaming="
@@ -116,11 +116,11 @@ class NextToken:
             raise InputError("this model learns from running text, not from pairs. Name a file.")
         return data if isinstance(data, Text) else load_text(data, encoding=encoding)
 
-    def doubt(self, text: Text) -> str | None:
+    def warning(self, text: Text) -> str | None:
         few = len(text.train) < FEW_CHARACTERS
         return f"{len(text.train):,} characters will be learned by heart." if few else None
 
-    def doubt_of_start(self, loaded: Any, text: Text) -> None:
+    def warning_about_start(self, loaded: Any, text: Text) -> None:
         return None
 
     def tokenizer(self, text: Text, settings: Settings) -> tuple[Tokenizer, str]:

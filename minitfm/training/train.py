@@ -87,16 +87,16 @@ def train(
         if chosen_device == "cuda":
             refuse_what_the_gpu_lacks(plan.settings.training)
 
-        if init is None and (doubt := task.doubt(corpus)):
-            reporter.warn(f"{doubt} Add data, or start from a trained model with --init.")
+        if init is None and (warning := task.warning(corpus)):
+            reporter.warn(f"{warning} Add data, or start from a trained model with --init.")
         ranks = f", {world.size} ranks" if world.size > 1 else ""
         reporter.note(f"Device: {describe_device(chosen_device, device)}{ranks}")
         try:
             _carry_out(kind, plan, corpus, folder, resuming, chosen_device, world, reporter)
         except MemoryError as error:  # CuPy's OutOfMemoryError is one too
             if chosen_device == "cuda":  # which has tried every size of micro-batch
-                cure = "Close other programs that use the GPU, or choose a smaller model."
-                raise RunStopped(f"out of memory. {cure}", folder.path) from error
+                hint = "Close other programs that use the GPU, or choose a smaller model."
+                raise RunStopped(f"out of memory. {hint}", folder.path) from error
             raise InputError(
                 "out of memory. Raise accumulate or lower batch_tokens, as in --set accumulate="
                 f"{2 * plan.settings.training.accumulate}, or choose a smaller --preset."
@@ -127,8 +127,8 @@ def _carry_out(
     family, is_random = family_of(settings.model), kind or not (resuming or plan.first_weights)
     task = TASKS[family.learns]
     model = build(kind or family.model, settings.model, recipe.seed if is_random else SkipInit())
-    for doubt in check_architecture(model, recipe.seed) if kind else ():
-        reporter.warn(doubt)
+    for warning in check_architecture(model, recipe.seed) if kind else ():
+        reporter.warn(warning)
     model.to(device)
     if plan.first_weights:
         load_parameters(model, plan.first_weights)
@@ -154,7 +154,7 @@ def _carry_out(
         folder.describe(settings, plan.data, plan.tokenizer, plan.origins)
         if not resuming:
             folder.write_seen(plan.seen)
-        if is_fine_tuning and (misfit := task.doubt_of_start(pipeline, corpus)):
+        if is_fine_tuning and (misfit := task.warning_about_start(pipeline, corpus)):
             reporter.warn(misfit)
     _announce(model, recipe, examples, folder, reporter)
     if writer:
@@ -165,7 +165,7 @@ def _carry_out(
     if resuming:
         _announce_rise(loop.learning_rate(progress.step + 1), plan, folder, reporter)
     batches = examples.stream(recipe.batch_tokens, recipe.seed, skip=progress.step)
-    # The loop reports an overflow itself, with the step and a cure.
+    # The loop reports an overflow itself, with the step and a hint.
     with (
         fitted_step(model, optimizer, recipe, world, reporter) as take_step,
         np.errstate(all="ignore"),

@@ -2,6 +2,8 @@
 
 import inspect
 import itertools
+from __future__ import annotations
+
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -30,7 +32,7 @@ class Box:
     formula: str
     value: str = ""
     gradient: str = ""
-    shares: list[tuple["Box", str]] = field(default_factory=list)  # each input, and what it got
+    gradients: list[tuple["Box", str]] = field(default_factory=list)  # each input, and what it got
     compound: bool = False  # whether the formula needs brackets inside another
 
 
@@ -40,8 +42,8 @@ def draw_graph(function: Callable[..., Tensor], *inputs: ArrayLike) -> Picture:
     columns, routes = _arrange(boxes)
     texts = (text for box in boxes for text in (box.formula, *_lines(box)))
     width = 0.25 + 0.083 * max(map(len, texts))
-    shares = (share for box in boxes for _, share in box.shares)
-    gap = SLANT + 0.35 + 0.075 * max(map(len, shares), default=0)
+    gradients = (dx for box in boxes for _, dx in box.gradients)
+    gap = SLANT + 0.35 + 0.075 * max(map(len, gradients), default=0)
     size = len(columns) * (width + gap) - gap + 0.2, ROW * max(map(len, columns)) + 0.3
     size = max(size[0], 5), size[1]
     figure = Picture(*size, layout=None)
@@ -59,10 +61,10 @@ def draw_graph(function: Callable[..., Tensor], *inputs: ArrayLike) -> Picture:
     for box in boxes:
         _draw_box(axes, box, *centres[box], width)
         arrivals = sorted(routes[box], key=lambda route: centres[route[0][-1]][1])
-        for place, (stops, share) in enumerate(arrivals):
+        for place, (stops, dx) in enumerate(arrivals):
             x, y = centres[box]
             end = x - width / 2, y + BOX_HEIGHT * ((place + 0.5) / len(arrivals) - 0.5)
-            _draw_arrow(axes, [centres[stop] for stop in stops], end, width, share)
+            _draw_arrow(axes, [centres[stop] for stop in stops], end, width, dx)
     caption = "Values flow to the right. On each arrow: the gradient sent back."
     axes.text(0.1, size[1] - 0.1, caption, size=9, color="0.3")
     return figure
@@ -99,7 +101,7 @@ def trace(function: Callable[..., Tensor], *inputs: ArrayLike) -> list[Box]:
         box.gradient = _shown(gradient)
         if isinstance(vertex, Node) and vertex.backward is not None:
             sent = zip(vertex.inputs, vertex.backward(gradient), strict=False)
-            box.shares = [(box_of(to), _shown(share)) for to, share in sent if to is not None]
+            box.gradients = [(box_of(to), _shown(dx)) for to, dx in sent if to is not None]
     if len(reached) > MOST_BOXES:
         raise InputError(
             f"this graph has {len(reached)} vertices, and at most {MOST_BOXES} fit in a picture. "
@@ -144,17 +146,17 @@ def _arrange(boxes: list[Box]) -> tuple[list[list[object]], dict[Box, list[tuple
     """
     depth: dict[Box, int] = dict.fromkeys(boxes, 0)
     for box in boxes:
-        for parent, _ in box.shares:
+        for parent, _ in box.gradients:
             depth[parent] = max(depth[parent], depth[box] + 1)
 
     feeds: dict[object, list[object]] = defaultdict(list)  # the places just left of each place
     routes: dict[Box, list[tuple[list, str]]] = defaultdict(list)
     for box in boxes:
-        for parent, share in box.shares:
+        for parent, dx in box.gradients:
             stops = [parent, *(object() for _ in range(depth[parent] - depth[box] - 1))]
             for left, right in itertools.pairwise([*stops, box]):
                 feeds[right].append(left)
-            routes[box].append((stops, share))
+            routes[box].append((stops, dx))
 
     columns: list[list[object]] = [[boxes[0]]]
     for _ in range(max(depth.values())):  # each stands near the mean row of what it feeds
@@ -176,7 +178,7 @@ def _draw_box(axes: Axes, box: Box, x: float, y: float, width: float) -> None:
         axes.text(x, y + 0.22 * (number - 1), text, ha="center", va="center", **style)
 
 
-def _draw_arrow(axes: Axes, stops: list, end: tuple, width: float, share: str) -> None:
+def _draw_arrow(axes: Axes, stops: list, end: tuple, width: float, dx: str) -> None:
     """The last stretch is level, so that its label has a line to itself."""
     points = [(x + side * width / 2, y) for x, y in stops for side in (-1, 1)][1:]
     points.append((points[-1][0] + SLANT, end[1]))
@@ -185,4 +187,4 @@ def _draw_arrow(axes: Axes, stops: list, end: tuple, width: float, share: str) -
     axes.annotate("", end, points[-1], arrowprops=arrow)
     x, y = (points[-1][0] + end[0]) / 2 - 0.05, end[1]
     backing = {"facecolor": "white", "edgecolor": "none", "pad": 1}
-    axes.text(x, y, share, ha="center", va="center", size=9.5, color=GRADIENT, bbox=backing)
+    axes.text(x, y, dx, ha="center", va="center", size=9.5, color=GRADIENT, bbox=backing)

@@ -23,7 +23,7 @@ def read(tmp_path):
         (tmp_path / "table.txt").write_text("\n".join([above, *rows, below]), "utf-8")
         contents = read_contents(locate(tmp_path / "table.txt", parse_pair(pair) if pair else None))
         part = contents.parts["train"]
-        return list(part.pairs()), contents.languages, "\n".join(part.ledger.report())
+        return list(part.pairs()), contents.languages, "\n".join(part.report.lines())
 
     return read
 

@@ -35,7 +35,7 @@ TWO = [("The door is open.", "Die Tür ist offen."), ("Yes, it is.", "Ja, das is
 def read(*paths, pair="en-de"):
     """The pairs kept, and the lines that report on them."""
     part = read_contents(locate(paths, parse_pair(pair) if pair else None)).parts["train"]
-    return list(part.pairs()), "\n".join(part.ledger.report())
+    return list(part.pairs()), "\n".join(part.report.lines())
 
 
 @pytest.fixture

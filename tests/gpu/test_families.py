@@ -9,8 +9,8 @@ from small_gpu_runs import Run, batch
 
 from minitfm import models, nn
 from minitfm.cuda.precision import obstacle_to
-from minitfm.data.album import Labelled
-from minitfm.data.pictures import PictureReader
+from minitfm.data.image_folder import Labelled
+from minitfm.data.images import ImageProcessor
 from minitfm.data.windows import MaskedWindows, Windows
 from minitfm.decoding import cached_step, greedy_search, prompted_step
 from minitfm.models.config import EncoderConfig, LanguageModelConfig, T5Config
@@ -109,13 +109,11 @@ def test_a_translator_decodes_as_on_the_cpu(make):
 
 
 @pytest.mark.filterwarnings("error")
-def test_a_picture_gets_the_labels_that_it_gets_on_the_cpu():
-    classifier = Classifier(vit(), PictureReader(list(map(str, range(29))), 4, [128], [128]))
-    picture = np.arange(64, dtype=np.uint8).reshape(8, 8) * 3
-    wanted = classifier.classify(picture)
-    assert classifier.to("cuda").classify(picture) == [
-        (x, pytest.approx(p, 1e-4)) for x, p in wanted
-    ]
+def test_a_image_gets_the_labels_that_it_gets_on_the_cpu():
+    classifier = Classifier(vit(), ImageProcessor(list(map(str, range(29))), 4, [128], [128]))
+    image = np.arange(64, dtype=np.uint8).reshape(8, 8) * 3
+    wanted = classifier.classify(image)
+    assert classifier.to("cuda").classify(image) == [(x, pytest.approx(p, 1e-4)) for x, p in wanted]
 
 
 @pytest.mark.filterwarnings("error")

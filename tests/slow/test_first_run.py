@@ -54,6 +54,6 @@ def test_the_hub_extra_is_enough_to_read_a_published_tokenizer(tmp_path):
     model = {"type": "WordLevel", "vocab": {"a": 0, "dog": 1}, "unk_token": "a"}
     file = json.dumps({"model": model, "pre_tokenizer": {"type": "Whitespace"}}).encode()
     code = "from minitfm.pretrained.tokenizer import PublishedTokenizer as T; "
-    code += "from minitfm.data.text_tokenizer import Customs; "
-    code += f"print(T({file!r}, Customs(0, [])).encode_all(['dog a']))"
+    code += "from minitfm.data.text_tokenizer import TokenizerConfig; "
+    code += f"print(T({file!r}, TokenizerConfig(0, [])).encode_all(['dog a']))"
     assert run("venv/bin/python", "-c", code, cwd=tmp_path) == "[[1, 0]]\n"

@@ -9,7 +9,7 @@ from small_runs import PAIRS, records, stored, train_small, write_corpus
 
 import minitfm
 from minitfm import InputError
-from minitfm.data.album import load_album
+from minitfm.data.image_folder import load_image_folder
 
 QUIET = {"quiet": True, "device": "cpu"}
 
@@ -83,15 +83,15 @@ def write_album(folder, labels):
 
 
 def test_a_folder_of_pictures_is_learned_resumed_and_relabelled(cli, tmp_path):
-    album = write_album(tmp_path / "rows", ["top", "über"])
+    dataset = write_album(tmp_path / "rows", ["top", "über"])
     small = {"image_size": 8, "patch": 4, "layers": 1, "d_model": 16, "batch_tokens": 80}
     options = QUIET | small | {"preset": "vit", "schedule": "constant"}
-    minitfm.train(album, out="whole", steps=40, **options)
-    minitfm.train(album, steps=7, **options)
-    assert cli("train", album, "--resume", "--steps", 40).status == 0
+    minitfm.train(dataset, out="whole", steps=40, **options)
+    minitfm.train(dataset, steps=7, **options)
+    assert cli("train", dataset, "--resume", "--steps", 40).status == 0
     assert stored("runs/rows") == stored("whole")
     assert records("whole", "val_accuracy")[-1]["val_accuracy"] == 1
-    assert cli("classify", "whole", album / "über" / "1.png").out.split()[::2] == ["über", "top"]
+    assert cli("classify", "whole", dataset / "über" / "1.png").out.split()[::2] == ["über", "top"]
 
     other = write_album(tmp_path / "other", ["a", "b", "c"])
     minitfm.train(other, init="whole", out="tuned", steps=60, learning_rate=0.02, **QUIET)
@@ -99,19 +99,23 @@ def test_a_folder_of_pictures_is_learned_resumed_and_relabelled(cli, tmp_path):
     assert [json.loads(line)["labels"][0]["label"] for line in lines] == ["a", "b", "c"]
     minitfm.train(other, init="whole", out="brief", steps=1, **QUIET)
     assert minitfm.load("brief").model.head.weight.data.any()  # a head of zeros is never kept
-    for command in (["generate", "whole"], ["attention", "whole", "--text", "a"], ["train", album]):
+    for command in (
+        ["generate", "whole"],
+        ["attention", "whole", "--text", "a"],
+        ["train", dataset],
+    ):
         done = cli(*command)
         assert done.status == 2 and "pictures" in done.err
 
 
 def test_a_folder_of_pictures_that_could_be_misread_is_refused(tmp_path):
     with pytest.raises(InputError, match="divided into splits"):
-        load_album(write_album(tmp_path / "splits", ["train", "test"]))
-    album = write_album(tmp_path / "rows", ["a", "b"])
-    (album / "a" / "film.mp4").write_text("no picture")
-    (album / "a" / "copy.PNG").write_bytes(twice := (album / "a" / "0.png").read_bytes())
-    found = load_album(album)
+        load_image_folder(write_album(tmp_path / "splits", ["train", "test"]))
+    dataset = write_album(tmp_path / "rows", ["a", "b"])
+    (dataset / "a" / "film.mp4").write_text("no picture")
+    (dataset / "a" / "copy.PNG").write_bytes(twice := (dataset / "a" / "0.png").read_bytes())
+    found = load_image_folder(dataset)
     assert (len(found.train), len(found.val), found.passed_over) == (38, 6, 2)
-    (album / "b" / "copy.png").write_bytes(twice)
+    (dataset / "b" / "copy.png").write_bytes(twice)
     with pytest.raises(InputError, match="one picture with two labels"):
-        load_album(album)
+        load_image_folder(dataset)

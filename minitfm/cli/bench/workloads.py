@@ -35,9 +35,9 @@ def device_for(path: str) -> str:
     return "cpu" if path == "cpu" else "cuda"
 
 
-def add_norm(x: Tensor, update: Tensor, gain: Tensor, bias: Tensor, noise: DropoutSpec) -> Tensor:
+def add_norm(x: Tensor, update: Tensor, gain: Tensor, bias: Tensor, spec: DropoutSpec) -> Tensor:
     """Three ops, which a GPU runs as one kernel."""
-    return ops.layer_norm(x + ops.dropout(update, noise), gain, bias)
+    return ops.layer_norm(x + ops.dropout(update, spec), gain, bias)
 
 
 @contextmanager
@@ -60,20 +60,20 @@ def one_op(name: str, config: TransformerConfig, batch: Batch, path: str) -> Ite
     count, shapes, others = cases[name]
     activations = [tensor(*ids.shape, width) for _ in range(count)]
     parameters = [tensor(*shape) for shape in shapes]
-    forms: Overrides = {}
+    kernels: Overrides = {}
     if path == "kernels":
         from minitfm.cuda.context import Context
         from minitfm.cuda.overrides import kernel_overrides
         from minitfm.cuda.precision import best_precision
 
         gpu = Context(best_precision())
-        forms = kernel_overrides(gpu)
+        kernels = kernel_overrides(gpu)
         for x in activations:
             x.data = x.data.astype(gpu.precision.real)
 
     inputs = [*activations, *parameters]
     function: Any = add_norm if name == "add_norm" else getattr(ops, name)
-    with overriding(forms), no_snapshots():
+    with overriding(kernels), no_snapshots():
         upstream = function(*inputs, *others).data
         yield lambda: gradients(function(*inputs, *others), inputs, upstream)
 

@@ -42,8 +42,8 @@ KERNEL row_losses(float* losses, float* log_totals, const float* logits, const i
   }
 }
 
-// One block. `share` is each real token's weight in the mean.
-KERNEL mean_loss(float* loss, float* share, const float* losses, const int64* targets,
+// One block. `token_weight` is each real token's weight in the mean.
+KERNEL mean_loss(float* loss, float* token_weight, const float* losses, const int64* targets,
                  const bool* mask, int rows) {
   float sum = 0, count = 0;
 #pragma unroll 4
@@ -56,16 +56,16 @@ KERNEL mean_loss(float* loss, float* share, const float* losses, const int64* ta
   count = fmaxf(block_sum(count), 1.0f);
   if (thread() == 0) {
     *loss = sum / count;
-    *share = 1 / count;
+    *token_weight = 1 / count;
   }
 }
 
 // When `real` is float, `dlogits` may be the same memory as `logits`.
-KERNEL loss_backward(real* dlogits, const float* logits, const float* dloss, const float* share,
+KERNEL loss_backward(real* dlogits, const float* logits, const float* dloss, const float* token_weight,
                      const float* log_totals, const int64* targets, const bool* mask,
                      int vocab_size, int step, float smoothing) {
   int64 row = blockIdx.x;
-  float weight = is_scored(targets, mask, row) ? *dloss * *share : 0.0f;
+  float weight = is_scored(targets, mask, row) ? *dloss * *token_weight : 0.0f;
   float log_total = log_totals[row], uniform = smoothing / vocab_size;
   int target = targets[row];
 #pragma unroll 2

@@ -21,7 +21,7 @@ KERNEL round_weights(real* rounded, const float* weights, int64 count) {
   }
 }
 
-// One thread. A turn's loss is a mean over its tokens; the totals are sums over the step's.
+// One thread. A micro-batch's loss is a mean over its tokens; the totals are sums over the step's.
 KERNEL begin_backward(float* dloss, float* total_loss, const float* loss, const float* tokens,
                       const float* scaling) {
   if (thread() > 0) return;

@@ -76,7 +76,7 @@ def rotate(
     d_head: int,
     start: int = 0,
     base: float = 1e4,
-    stretch: RopeScaling = NO_SCALING,
+    scaling: RopeScaling = NO_SCALING,
     *,
     gpu: Context,
 ) -> tuple[Array, Backward]:
@@ -84,7 +84,7 @@ def rotate(
     if d_head % 2 or width % d_head:
         raise ValueError(f"rotate: a width of {width} is not made of even heads of {d_head}")
     length = 1 << (start + time).bit_length()
-    table = cos_and_sin(length, d_head, base, stretch, np.dtype("f"), "cuda")
+    table = cos_and_sin(length, d_head, base, scaling, np.dtype("f"), "cuda")
     settings = *table[:, start : start + time], batch * time, time, width, d_head
 
     def turned(x: Array, direction: int) -> Array:

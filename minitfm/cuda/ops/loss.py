@@ -33,15 +33,15 @@ def scored(
     logits = cupy.empty((rows, step), np.float32)
     write_logits(logits[:, :vocab_size])
     losses, log_totals = cupy.empty((2, rows), np.float32)
-    loss, share = cupy.empty((), np.float32), cupy.empty((), np.float32)
+    loss, token_weight = cupy.empty((), np.float32), cupy.empty((), np.float32)
     settings = vocab_size, step, smoothing
     gpu.kernel("loss.row_losses")(rows, losses, log_totals, logits, targets, *settings)
-    gpu.kernel("loss.mean_loss")(1, loss, share, losses, targets, mask, rows)
+    gpu.kernel("loss.mean_loss")(1, loss, token_weight, losses, targets, mask, rows)
 
     def to_logits(dloss: Array) -> Array:
         dlogits = logits if gpu.precision.real == np.float32 else gpu.empty(logits.shape)
         launch = gpu.kernel("loss.loss_backward")
-        launch(rows, dlogits, logits, dloss, share, log_totals, targets, mask, *settings)
+        launch(rows, dlogits, logits, dloss, token_weight, log_totals, targets, mask, *settings)
         return dlogits[:, :vocab_size]
 
     return loss, to_logits

@@ -17,13 +17,13 @@ def add_norm(
     update_bias: Array | None,
     gain: Array,
     bias: Array | None,
-    noise: DropoutSpec | None,
+    spec: DropoutSpec | None,
     epsilon: float,
     gpu: Context,
 ) -> tuple[Array, Backward]:
     """LayerNorm(x + Dropout(update + update_bias)). With no `bias` it is RMSNorm."""
     width, has_update = x.shape[-1], update is not None
-    rows, dropout = x.size // width, dropout_arguments(noise)
+    rows, dropout = x.size // width, dropout_arguments(spec)
     blocks = blocks_for(rows, WARPS)
     y, x_hat, inverse_sigmas = gpu.empty(x.shape), gpu.empty(x.shape), cupy.empty(rows, np.float32)
     inputs = map(dense, (x, update, update_bias, gain, bias))

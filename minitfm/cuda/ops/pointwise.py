@@ -21,7 +21,7 @@ def pointwise(
     factor: Array | None,
     residual: Array | None,
     activation: int,
-    noise: DropoutSpec | None,
+    spec: DropoutSpec | None,
     gpu: Context,
 ) -> tuple[Array, Backward]:
     """residual + Dropout(activation(x + bias) · factor)."""
@@ -29,13 +29,13 @@ def pointwise(
     rows, across = x.size // width, blocks_for(width, LANES)
     blocks = at_most(across * blocks_for(rows, WARPS * RUN), 16)
     grid = across, blocks_for(blocks, across)
-    settings = factor, dense(bias), rows, width, activation, *dropout_arguments(noise)
+    settings = factor, dense(bias), rows, width, activation, *dropout_arguments(spec)
     y = gpu.empty(x.shape)
     gpu.kernel("pointwise.pointwise_forward")(grid, y, dense(residual), x, *settings)
     kept = None if activation == IDENTITY and factor is None else x
 
     def backward(dy: Array) -> tuple[Array, ...]:
-        if kept is None and bias is None and noise is None:  # a plain sum
+        if kept is None and bias is None and spec is None:  # a plain sum
             return dy, None, None, dy
         dfactor = None if factor is None else gpu.empty(dy.shape)
         gradients = gpu.empty(dy.shape), gpu.gradient(bias), dfactor
@@ -65,10 +65,10 @@ def add_to_each(x: Array, term: Array, learned: bool, gpu: Context) -> tuple[Arr
     return x + term, backward
 
 
-def hide_words(ids: Array, noise: DropoutSpec | None, gpu: Context) -> Array:
-    if noise is None:
+def hide_words(ids: Array, spec: DropoutSpec | None, gpu: Context) -> Array:
+    if spec is None:
         return ids
     ids = dense(cupy.asarray(ids, np.int64))
-    shown, settings = cupy.empty_like(ids), (ids.size, END, UNKNOWN, *dropout_arguments(noise))
+    shown, settings = cupy.empty_like(ids), (ids.size, END, UNKNOWN, *dropout_arguments(spec))
     gpu.kernel("pointwise.hide_words")(blocks_for(ids.size, THREADS), shown, ids, *settings)
     return shown

@@ -17,7 +17,7 @@ from minitfm.data.readers.languages import (
     pair_languages,
     role_of,
 )
-from minitfm.data.readers.reading import Candidate, Ledger, Reading
+from minitfm.data.readers.reading import Candidate, Reading, Report
 from minitfm.errors import InputError
 
 
@@ -48,15 +48,15 @@ def read_aligned(first: File, second: File, request: Request | None) -> Reading:
                     f"and not {side.name}. Use --pair {'-'.join(labels)}, or rename them."
                 )
         languages = pair_languages(request[0].name, request[1].name)
-    ledger = Ledger(f"{first.name}, {second.name}")
+    report = Report(f"{first.name}, {second.name}")
     if "en" in languages:
         english, other = (first, second) if languages[0] == "en" else (second, first)
         if looks_more_english(*(islice(file.lines(), ROWS_SAMPLED) for file in (other, english))):
-            ledger.notes.append(
+            report.notes.append(
                 f"read as {'-'.join(languages)}, but by its words {other.name} is the English one. "
                 "Swap the files, or number them, as in --pair en=2,de=1."
             )
-    return Reading(languages, _side_by_side(first, second), ledger)
+    return Reading(languages, _side_by_side(first, second), report)
 
 
 def labels_of(files: list[File]) -> list[str]:

@@ -20,7 +20,7 @@ from minitfm.data.readers.languages import (
     pair_languages,
     role_of,
 )
-from minitfm.data.readers.reading import Candidate, Ledger, Reading, counted
+from minitfm.data.readers.reading import Candidate, Reading, Report, counted
 from minitfm.errors import InputError
 
 Row = tuple[int, list[str]]  # line number, cells
@@ -39,46 +39,46 @@ class Layout:
 
 
 def pick_columns(
-    rows: Iterator[Row], request: Request | None, ledger: Ledger, *, has_header: bool = False
+    rows: Iterator[Row], request: Request | None, report: Report, *, has_header: bool = False
 ) -> Reading:
     """Settles the layout from the top of a table. With `has_header`, the first row is one."""
     rows = (row for row in rows if any(map(str.strip, row[1])))
     top = list(islice(rows, ROWS_SAMPLED))
     if not top:
-        raise InputError(f"{ledger.name} is empty. Check that this is the corpus.")
+        raise InputError(f"{report.name} is empty. Check that this is the corpus.")
     table = [[cell.strip() for cell in cells] for _, cells in top]
 
     if labels := label_columns(table, request):
-        return _by_labels(top, rows, labels, request, has_header, ledger)
+        return _by_labels(top, rows, labels, request, has_header, report)
     layout = (
-        _by_number(table, request, has_header, ledger.name)
-        or _by_header(table, request, has_header, ledger.name)
-        or _by_content(table, request, has_header, ledger.name)
+        _by_number(table, request, has_header, report.name)
+        or _by_header(table, request, has_header, report.name)
+        or _by_content(table, request, has_header, report.name)
     )
     first = _first_row_of_pairs(table, layout)
     header = [] if layout.header is None else table[layout.header]
     if not _was_chosen(layout, header, request):
-        layout = _english_where_it_belongs(layout, table[first:], request, ledger)
+        layout = _english_where_it_belongs(layout, table[first:], request, report)
     headings = [_cell(header, layout.source), _cell(header, layout.target)]
     languages = _languages(headings, request)
 
     if first > 1:
-        ledger.notes.append(f"skipped {counted(first, 'row')} of titles and headings.")
+        report.notes.append(f"skipped {counted(first, 'row')} of titles and headings.")
     if not request and all(map(language_of, headings)):
         source, target = languages
-        ledger.notes.append(f"{source} comes first; --pair {target}-{source} reverses that.")
+        report.notes.append(f"{source} comes first; --pair {target}-{source} reverses that.")
     if layout.header is None:
         example = next((r for r in table[first:] if _cell(r, layout.target)), [])
-        ledger.notes.append(
+        report.notes.append(
             f"no header; read column {layout.source + 1} as {languages[0]} and column "
             f"{layout.target + 1} as {languages[1]}, as in {_cell(example, layout.source)[:30]!r} "
             f"→ {_cell(example, layout.target)[:30]!r}."
         )
-    ledger.notes += _other_languages(table[first:], header, languages, ledger.name)
+    report.notes += _other_languages(table[first:], header, languages, report.name)
     widths = Counter(len(cells) for cells in table[first:] if len(cells) > 1)
     width = len(header) or max(widths, key=lambda width: (widths[width], -width), default=0)
     body = chain(top[first:], rows)
-    return Reading(languages, _candidates(body, layout, headings, width, ledger), ledger)
+    return Reading(languages, _candidates(body, layout, headings, width, report), report)
 
 
 def _other_languages(
@@ -94,22 +94,22 @@ def _other_languages(
 
 
 def _candidates(
-    rows: Iterator[Row], layout: Layout, headings: list[str], width: int, ledger: Ledger
+    rows: Iterator[Row], layout: Layout, headings: list[str], width: int, report: Report
 ) -> Iterator[Candidate]:
     last = max(layout.source, layout.target)
     for number, cells in rows:
         source, target = _cell(cells, layout.source), _cell(cells, layout.target)
         if len(cells) > width and any(map(str.strip, cells[last + 1 :])):
             # A separator inside a sentence has pushed the cells along, or may have.
-            ledger.drop(f"with more than the table's {width} cells", number)
+            report.drop(f"with more than the table's {width} cells", number)
         elif CREDIT.match(source) or CREDIT.match(target):
-            ledger.drop("with a credit in place of a sentence", number)
+            report.drop("with a credit in place of a sentence", number)
         elif source in SPREADSHEET_ERRORS or target in SPREADSHEET_ERRORS:
-            ledger.drop("with a spreadsheet's error in place of a sentence", number)
+            report.drop("with a spreadsheet's error in place of a sentence", number)
         elif not source and not target:
-            ledger.drop("with both sides blank", number)
+            report.drop("with both sides blank", number)
         elif [source, target] == headings:
-            ledger.drop("repeating the header", number)
+            report.drop("repeating the header", number)
         else:
             yield number, source, target
 
@@ -120,21 +120,21 @@ def _by_labels(
     labels: list[int],
     request: Request | None,
     has_header: bool,
-    ledger: Ledger,
+    report: Report,
 ) -> Reading:
     """The text is found as if the labels were not there, and they then say which way it runs."""
     table = [["" if i in labels else c.strip() for i, c in enumerate(row)] for _, row in top]
     headings = 0 if any(language_of(_cell(top[0][1], i)) for i in labels) else 1
-    layout = _by_header(table, None, has_header, ledger.name)
-    layout = layout or _by_content(table[headings:], None, False, ledger.name)
+    layout = _by_header(table, None, has_header, report.name)
+    layout = layout or _by_content(table[headings:], None, False, report.name)
     body = top[max(_first_row_of_pairs(table, layout), headings) :]
     source, target = (Side(_cell(body[0][1] if body else [], i)) for i in labels)
     request, columns = request or (source, target), [*labels, layout.source, layout.target]
     note = "columns {} and {} give the languages of columns {} and {}."
-    ledger.notes.append(note.format(*(i + 1 for i in columns)))
-    pairs = as_labelled(chain(body, rest), columns, request, ledger)
+    report.notes.append(note.format(*(i + 1 for i in columns)))
+    pairs = as_labelled(chain(body, rest), columns, request, report)
     languages = pair_languages(request[0].name, request[1].name)
-    return Reading(languages, _candidates(pairs, Layout(0, 1, None), [], 2, ledger), ledger)
+    return Reading(languages, _candidates(pairs, Layout(0, 1, None), [], 2, report), report)
 
 
 def _by_number(
@@ -258,7 +258,7 @@ def _was_chosen(layout: Layout, header: list[str], request: Request | None) -> b
 
 
 def _english_where_it_belongs(
-    layout: Layout, body: list[list[str]], request: Request | None, ledger: Ledger
+    layout: Layout, body: list[list[str]], request: Request | None, report: Report
 ) -> Layout:
     """With `--pair sv-en`, an unlabelled English-Swedish file is read from right to left."""
     languages = [side.language for side in request or ()]
@@ -270,7 +270,7 @@ def _english_where_it_belongs(
     if looks_more_english(other_cells, expected_cells) or (
         is_anki and count_english(other_cells) >= count_english(expected_cells)
     ):
-        ledger.notes.append(f"column {other + 1} is the English one, by its words.")
+        report.notes.append(f"column {other + 1} is the English one, by its words.")
         return replace(layout, source=layout.target, target=layout.source)
     return layout
 

@@ -11,7 +11,7 @@ from minitfm.data.readers.columns import ROWS_SAMPLED, Row, pick_columns
 from minitfm.data.readers.files import File
 from minitfm.data.readers.headers import ROWS_SEARCHED, looks_like_header
 from minitfm.data.readers.languages import Request
-from minitfm.data.readers.reading import Ledger, Reading, counted
+from minitfm.data.readers.reading import Reading, Report, counted
 from minitfm.errors import InputError
 
 SEPARATORS = ("\t", "|||", ";", ",", "|")  # of two that fit equally, the earlier wins
@@ -22,16 +22,16 @@ HIDDEN_CR = "\ud800"  # half a surrogate pair, which decoded text cannot contain
 
 def read(file: File, request: Request | None) -> Reading:
     csv.field_size_limit(max(csv.field_size_limit(), limits.LINE_CHARACTERS))
-    ledger = Ledger(file.name)
-    return pick_columns(_rows(file, request, ledger), request, ledger)
+    report = Report(file.name)
+    return pick_columns(_rows(file, request, report), request, report)
 
 
-def _rows(file: File, request: Request | None, ledger: Ledger) -> Iterator[Row]:
+def _rows(file: File, request: Request | None, report: Report) -> Iterator[Row]:
     if not (sample := list(islice(filter(str.strip, file.lines()), ROWS_SAMPLED))):
         return
     separator = _separator(sample, file, request)
     if separator in PUNCTUATION or (len(separator) == 1 and _uses_quoting(file, separator)):
-        yield from _quoted_rows(file, separator, ledger)
+        yield from _quoted_rows(file, separator, report)
     else:
         yield from enumerate((line.split(separator) for line in file.lines()), 1)
 
@@ -115,7 +115,7 @@ def _uses_quoting(file: File, separator: str) -> bool:
     return bool(seen["wrapped break"] or wraps_commas) and not seen["swallowed row"]
 
 
-def _quoted_rows(file: File, separator: str, ledger: Ledger) -> Iterator[Row]:
+def _quoted_rows(file: File, separator: str, report: Report) -> Iterator[Row]:
     lines = map(_hide_carriage_returns, file.lines())
     reader = csv.reader(lines, delimiter=separator, strict=True, skipinitialspace=True)
     first_line, long_rows = 1, []
@@ -131,7 +131,7 @@ def _quoted_rows(file: File, separator: str, ledger: Ledger) -> Iterator[Row]:
             'a quote inside a cell as "", with the cell in quotes; or separate cells by tabs.'
         ) from None
     if long_rows:
-        ledger.notes.append(
+        report.notes.append(
             f"{counted(len(long_rows), 'row')} with a line break inside quotes, read as a space "
             f"(first on line {long_rows[0]})."
         )

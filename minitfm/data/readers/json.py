@@ -6,7 +6,7 @@ from typing import Any
 
 from minitfm.data.readers.files import File
 from minitfm.data.readers.languages import Request
-from minitfm.data.readers.reading import Ledger, Reading
+from minitfm.data.readers.reading import Reading, Report
 from minitfm.data.readers.records import read_records
 from minitfm.errors import InputError
 
@@ -15,16 +15,16 @@ _decode = json.JSONDecoder(parse_float=str, parse_int=str, strict=False).decode
 
 
 def read(file: File, request: Request | None) -> Reading:
-    ledger = Ledger(file.name)
-    return read_records(_records(file, ledger), request, ledger)
+    report = Report(file.name)
+    return read_records(_records(file, report), request, report)
 
 
-def _records(file: File, ledger: Ledger) -> Iterator[tuple[int, Any]]:
+def _records(file: File, report: Report) -> Iterator[tuple[int, Any]]:
     if _has_a_record_a_line(file.text(enough=1 << 18)):
         lines = enumerate(map(str.strip, file.lines()), 1)
         yield from ((number, _parse(line, file, number)) for number, line in lines if line)
     elif (document := file.text()) and not document.isspace():
-        ledger.unit = "record"
+        report.unit = "record"
         yield from enumerate(_unwrap(_parse(document, file, 1), file), 1)
 
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from minitfm.data.readers.languages import Request, language_of, matches
-from minitfm.data.readers.reading import Ledger
+from minitfm.data.readers.reading import Report
 from minitfm.errors import InputError
 
 
@@ -23,7 +23,7 @@ def label_columns(table: list[list[str]], request: Request | None) -> list[int]:
 
 
 def as_labelled(
-    rows: Iterator[tuple[int, list[str]]], columns: list[int], request: Request, ledger: Ledger
+    rows: Iterator[tuple[int, list[str]]], columns: list[int], request: Request, report: Report
 ) -> Iterator[tuple[int, list[str]]]:
     """The requested pairs, each the right way round. `columns` are two labels' and two texts'."""
     ways: dict[tuple[str, ...], list[int]] = {}
@@ -35,9 +35,9 @@ def as_labelled(
         if way:
             yield number, [(first, second)[i] for i in way]
         else:
-            ledger.drop("labelled as other languages", number)
+            report.drop("labelled as other languages", number)
     if not any(ways.values()):
         raise InputError(
-            f"{ledger.name} labels its rows as {', '.join(map('-'.join, list(ways)[:5]))}, and "
+            f"{report.name} labels its rows as {', '.join(map('-'.join, list(ways)[:5]))}, and "
             f"none as {request[0].name} and {request[1].name}. Give --pair two that it has."
         )

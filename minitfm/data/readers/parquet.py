@@ -5,14 +5,14 @@ from typing import Any
 
 from minitfm.data.readers.files import File
 from minitfm.data.readers.languages import Request
-from minitfm.data.readers.reading import Ledger, Reading
+from minitfm.data.readers.reading import Reading, Report
 from minitfm.data.readers.records import read_records
 from minitfm.errors import InputError
 
 
 def read(file: File, request: Request | None) -> Reading:
-    ledger = Ledger(file.name, "row")
-    return read_records(enumerate(_records(file), 1), request, ledger)
+    report = Report(file.name, "row")
+    return read_records(enumerate(_records(file), 1), request, report)
 
 
 def _records(file: File) -> Iterator[dict[str, Any]]:

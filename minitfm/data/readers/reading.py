@@ -8,7 +8,7 @@ Candidate = tuple[int, str, str]  # line number, source, target
 PLACES_SHOWN = 8
 
 
-class Ledger:
+class Report:
     """Everything dropped or assumed while reading one split, so that none of it is silent."""
 
     def __init__(self, name: str, unit: str = "line") -> None:
@@ -23,7 +23,7 @@ class Ledger:
         if self.dropped[reason] <= PLACES_SHOWN:
             self._first_places[reason].append(place)
 
-    def report(self) -> list[str]:
+    def lines(self) -> list[str]:
         lines = [f"{self.name}: {note}" for note in self.notes]
         for reason, count in self.dropped.items():
             places = ", ".join(map(str, self._first_places[reason]))
@@ -39,7 +39,7 @@ class Reading:
 
     languages: tuple[str, str]
     candidates: Iterator[Candidate]
-    ledger: Ledger
+    report: Report
 
 
 def counted(count: int, noun: str) -> str:

@@ -9,7 +9,7 @@ from typing import Any
 from minitfm.data import limits
 from minitfm.data.readers.columns import Row, pick_columns
 from minitfm.data.readers.languages import Request
-from minitfm.data.readers.reading import Ledger, Reading
+from minitfm.data.readers.reading import Reading, Report
 from minitfm.data.readers.text import DAMAGED
 from minitfm.errors import InputError
 
@@ -18,41 +18,41 @@ HALF_A_CHARACTER = re.compile("[\ud800-\udfff]")  # JSON can spell one, but UTF-
 
 
 def read_records(
-    records: Iterator[tuple[int, Any]], request: Request | None, ledger: Ledger
+    records: Iterator[tuple[int, Any]], request: Request | None, report: Report
 ) -> Reading:
     sample = list(islice(records, RECORDS_SAMPLED))
     records = chain(sample, records)
     if sample and all(isinstance(record, list) for _, record in sample):  # rows already
         rows = ((n, list(map(as_text, r if isinstance(r, list) else [r]))) for n, r in records)
-        return pick_columns(rows, request, ledger)
+        return pick_columns(rows, request, report)
 
     names: dict[str, str] = {}  # as compared, and as first written
     nest = None  # a field that holds records of its own
     for _, record in sample:
-        for name, value in _fields(record, ledger.name):
+        for name, value in _fields(record, report.name):
             names.setdefault(name.strip().casefold(), name)
             if isinstance(value, list) and value and isinstance(value[0], dict):
                 nest = name
     if sample and not names:
         raise InputError(
-            f'{ledger.name} has no records with fields. Write each as {{"en": "...", "de": "..."}}.'
+            f'{report.name} has no records with fields. Write each as {{"en": "...", "de": "..."}}.'
         )
 
     def table() -> Iterator[Row]:
         yield 0, list(names.values())
         for number, record in records:
-            fields = {name.strip().casefold(): v for name, v in _fields(record, ledger.name)}
+            fields = {name.strip().casefold(): v for name, v in _fields(record, report.name)}
             if record and fields.keys().isdisjoint(names):
-                ledger.drop("with none of the usual fields", number)
+                report.drop("with none of the usual fields", number)
             yield number, [as_text(fields.get(name)) for name in names]
 
     try:
-        return pick_columns(table(), request, ledger, has_header=True)
+        return pick_columns(table(), request, report, has_header=True)
     except InputError:
         if nest is None:
             raise
     raise InputError(
-        f"{ledger.name} has nested records, in lists under {nest[:40]!r}. Save those as a table, "
+        f"{report.name} has nested records, in lists under {nest[:40]!r}. Save those as a table, "
         f"as with pandas.json_normalize(records, {nest[:40]!r}).to_csv('flat.csv')."
     )
 

@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 from minitfm.data.limits import UNIT_BYTES
 from minitfm.data.readers.files import File
 from minitfm.data.readers.languages import Request
-from minitfm.data.readers.reading import Ledger, Reading
+from minitfm.data.readers.reading import Reading, Report
 from minitfm.data.readers.records import read_records, require_shallow
 from minitfm.errors import InputError
 
@@ -16,8 +16,8 @@ FORMATTING = {"bpt", "ept", "it", "ph", "ut"}  # these hold the original documen
 
 
 def read(file: File, request: Request | None) -> Reading:
-    ledger = Ledger(file.name, "unit")
-    return read_records(enumerate(_units(file), 1), request, ledger)
+    report = Report(file.name, "unit")
+    return read_records(enumerate(_units(file), 1), request, report)
 
 
 def _units(file: File) -> Iterator[dict[str, str]]:

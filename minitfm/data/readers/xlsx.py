@@ -15,7 +15,7 @@ from minitfm.data.readers.columns import ROWS_SAMPLED, Row, pick_columns
 from minitfm.data.readers.files import SWELLS, File
 from minitfm.data.readers.headers import ROWS_SEARCHED, looks_like_header
 from minitfm.data.readers.languages import Request
-from minitfm.data.readers.reading import Ledger, Reading
+from minitfm.data.readers.reading import Reading, Report
 from minitfm.data.readers.records import as_text
 from minitfm.errors import InputError
 
@@ -23,11 +23,11 @@ MOST_ROWS = 2**20  # Excel's own limit
 
 
 def read(file: File, request: Request | None) -> Reading:
-    ledger = Ledger(file.name, "row")
-    return pick_columns(_rows(file, request, ledger), request, ledger)
+    report = Report(file.name, "row")
+    return pick_columns(_rows(file, request, report), request, report)
 
 
-def _rows(file: File, request: Request | None, ledger: Ledger) -> Iterator[Row]:
+def _rows(file: File, request: Request | None, report: Report) -> Iterator[Row]:
     with file.open() as stream:
         content = io.BytesIO(stream.read(limits.WHOLE_FILE_BYTES + 1))
     file.require_size(packed := len(content.getbuffer()), limits.WHOLE_FILE_BYTES)
@@ -41,7 +41,7 @@ def _rows(file: File, request: Request | None, ledger: Ledger) -> Iterator[Row]:
         sheets = {s: _promise(s, request) for s in workbook if s.sheet_state == "visible"}
         sheet = max(sheets, key=sheets.__getitem__)
         if others := [s.title for s in sheets if s is not sheet and any(sheets[s][:2])]:
-            ledger.notes.append(
+            report.notes.append(
                 f"read sheet {sheet.title!r}, and not {', '.join(map(repr, others))}. "
                 "To use another, save it as a file of its own."
             )

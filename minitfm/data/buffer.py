@@ -11,7 +11,7 @@ import weakref
 IN_MEMORY_BYTES = 32 * 10**6
 
 
-class Spool:
+class Buffer:
     """Bytes that are first appended, and then sliced."""
 
     def __init__(self) -> None:

@@ -1,15 +1,15 @@
-"""A published ViT's way of preparing a picture, from its preprocessor_config.json."""
+"""A published ViT's way of preparing an image, from its preprocessor_config.json."""
 
 import numpy as np
 
-from minitfm.data.pictures import PictureReader
+from minitfm.data.images import ImageProcessor
 from minitfm.errors import InputError
 from minitfm.pretrained.checkpoint import LAYOUTS, blaming
 from minitfm.pretrained.files import Files
 from minitfm.pretrained.options import Options
 
 
-def picture_reader(files: Files) -> PictureReader:
+def image_processor(files: Files) -> ImageProcessor:
     files.require(name := "preprocessor_config.json")
     config = LAYOUTS["vit"].config(Options(files.config), ())
     options, side = Options(files.read_json(name) or {}, file=name), config.image_size
@@ -33,5 +33,5 @@ def picture_reader(files: Files) -> PictureReader:
         except (TypeError, ValueError, AttributeError):
             fits = False
         if not fits or config.channels not in (1, 3):
-            raise InputError(f"its {name} does not describe grey or colour pictures. Mend it.")
-    return PictureReader(labels, side, mean, spread, options.get("resample", 2))
+            raise InputError(f"its {name} does not describe grey or colour images. Mend it.")
+    return ImageProcessor(labels, side, mean, spread, options.get("resample", 2))

@@ -1,4 +1,4 @@
-"""What backward claims the gradients are, and the faults that show with no nudging at all."""
+"""The analytic gradients, which backward gives, and the faults that show with no nudging at all."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -14,7 +14,7 @@ from minitfm.tensors.tensor import Tensor
 STRETCH = -64  # backward is linear in dy, so this many times dy must give this many times as much
 
 
-class Claims(NamedTuple):
+class AnalyticGradients(NamedTuple):
     output: np.ndarray
     upstream: np.ndarray  # random, in the output's shape
     gradients: dict[str, np.ndarray]  # of Σ upstream · output, for each variable
@@ -22,9 +22,9 @@ class Claims(NamedTuple):
     uses: list[Use]  # of ops, from the output back to the inputs
 
 
-def claims_of(
+def analytic_gradients(
     forward: Callable[[], Tensor], variables: dict[str, Tensor], rng: np.random.Generator
-) -> Claims:
+) -> AnalyticGradients:
     def backward(output: Tensor, upstream: np.ndarray) -> dict[str, np.ndarray]:
         found = gradients(output, list(variables.values()), upstream)
         return dict(zip(variables, map(to_numpy, found), strict=True))
@@ -32,7 +32,7 @@ def claims_of(
     with audited() as uses:
         values = _measurable(output := forward())
         upstream = rng.standard_normal(output.shape) * np.isfinite(values)
-        claimed = backward(output, upstream)
+        analytic = backward(output, upstream)
     with audited():
         if not np.allclose((again := forward()).numpy(), values, rtol=1e-12, atol=0):
             raise GradientError(
@@ -40,19 +40,19 @@ def claims_of(
             )
         stretched = backward(again, STRETCH * upstream)
 
-    finite = {name: claim for name, claim in claimed.items() if np.isfinite(claim).all()}
+    finite = {name: gradient for name, gradient in analytic.items() if np.isfinite(gradient).all()}
     nonlinear, largest = {}, max((abs(each).max(initial=0) for each in finite.values()), default=0)
-    for name, claim in finite.items():
-        if not np.allclose(stretched[name] / STRETCH, claim, rtol=1e-9, atol=1e-9 * largest):
-            is_deaf = np.array_equal(stretched[name], claim)
+    for name, gradient in finite.items():
+        if not np.allclose(stretched[name] / STRETCH, gradient, rtol=1e-9, atol=1e-9 * largest):
+            is_deaf = np.array_equal(stretched[name], gradient)
             nonlinear[name] = "it ignores dy" if is_deaf else "it is not proportional to dy"
-    return Claims(values, upstream, claimed, nonlinear, uses)
+    return AnalyticGradients(values, upstream, analytic, nonlinear, uses)
 
 
 def _measurable(output: object) -> np.ndarray:
     if not isinstance(output, Tensor) or not output.requires_grad:
-        cure = ". Of several results, return one, such as `.values`" * isinstance(output, tuple)
-        raise ValueError(f"nothing to check: return a Tensor made from its inputs{cure}")
+        hint = ". Of several results, return one, such as `.values`" * isinstance(output, tuple)
+        raise ValueError(f"nothing to check: return a Tensor made from its inputs{hint}")
     values = output.numpy().copy()
     if np.isnan(values).any() or (values.size and np.isinf(values).all()):
         raise GradientError("the output is NaN or infinite, so it has no slope: try other inputs")

@@ -1,4 +1,4 @@
-"""Labelled pictures to learn from: a folder for each label. A tenth of each is held out."""
+"""Labelled images to learn from: a folder for each label. A tenth of each is held out."""
 
 import hashlib
 import itertools
@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from minitfm.data.images import ImageProcessor
 from minitfm.data.load_corpus import Data, paths_in
-from minitfm.data.pictures import PictureReader
 from minitfm.data.running_text import name_of
 from minitfm.data.tokenizer import composed
 from minitfm.errors import InputError
@@ -35,7 +35,7 @@ HIDDEN = re.compile(r"(^|/)(\.|__MACOSX)")
 
 
 @dataclass(frozen=True, eq=False)
-class Album:
+class ImageFolder:
     name: str
     description: str
     labels: list[str]
@@ -48,21 +48,21 @@ class Album:
 
     def summary(self) -> list[str]:
         labels = ", ".join(self.labels[:10]) + ", ..." * (len(self.labels) > 10)
-        unused = f" Files left out, as copies or as no labelled picture: {self.passed_over:,}."
+        unused = f" Files left out, as copies or as no labelled image: {self.passed_over:,}."
         return [
-            f"Data: {self.description}: {len(self.train):,} pictures to train on, and "
+            f"Data: {self.description}: {len(self.train):,} images to train on, and "
             f"{len(self.val):,} to validate.{unused * bool(self.passed_over)}",
             f"Labels: {labels}",
         ]
 
 
-def load_album(data: Data) -> Album:
+def load_image_folder(data: Data) -> ImageFolder:
     named = paths_in(data)
     if len(named) != 1 or not (root := named[0]).is_dir():
-        raise InputError(f"this model learns from pictures. {LAYOUT}")
+        raise InputError(f"this model learns from images. {LAYOUT}")
     if splits := [each for each in root.iterdir() if each.name.lower() in ("train", "training")]:
         raise InputError(f"{root} is divided into splits. Name {splits[0]}. {LAYOUT}")
-    found, passed_over = _pictures_in(root)
+    found, passed_over = _images_in(root)
     # In the order of the hashes, which is as good as random and does not depend on names.
     files: dict[str, list[tuple[Path, str]]] = {}
     for _, (path, label) in sorted(found.items()):
@@ -70,13 +70,13 @@ def load_album(data: Data) -> Album:
     train = [file for each in files.values() for i, file in enumerate(each) if i % 10 != 1]
     val = [file for each in files.values() for file in each[1::10]]
     if len(files) < 2 or not val:
-        raise InputError(f"{root} needs two labels or more, with several pictures each. {LAYOUT}")
+        raise InputError(f"{root} needs two labels or more, with several images each. {LAYOUT}")
     digest = hashlib.sha256(repr(sorted((h, label) for h, (_, label) in found.items())).encode())
     place, split = root.resolve(), (sorted(files), train, val, passed_over)
-    return Album(name_of(data), place.name, *split, digest.hexdigest(), (str(place),))
+    return ImageFolder(name_of(data), place.name, *split, digest.hexdigest(), (str(place),))
 
 
-def _pictures_in(root: Path) -> tuple[dict[bytes, tuple[Path, str]], int]:
+def _images_in(root: Path) -> tuple[dict[bytes, tuple[Path, str]], int]:
     """Each one's file and label, by the hash of its content; and how many files are not used."""
     found: dict[bytes, tuple[Path, str]] = {}
     paths = [
@@ -92,14 +92,14 @@ def _pictures_in(root: Path) -> tuple[dict[bytes, tuple[Path, str]], int]:
         digest = hashlib.sha256(path.read_bytes()).digest()
         twin, twins_label = found.setdefault(digest, (path, composed(label)))
         if twins_label != composed(label):
-            raise InputError(f"{twin} and {path} are one picture with two labels. Remove one.")
+            raise InputError(f"{twin} and {path} are one image with two labels. Remove one.")
     return found, len(paths) - len(found)
 
 
 class Labelled(NamedTuple):
     """The arguments of `VisionTransformer.loss`."""
 
-    pictures: np.ndarray
+    images: np.ndarray
     labels: np.ndarray
 
     @property
@@ -109,18 +109,18 @@ class Labelled(NamedTuple):
 
     def split(self, parts: int) -> list["Labelled"]:
         hands = range(min(parts, self.tokens))
-        return [Labelled(self.pictures[i::parts], self.labels[i::parts]) for i in hands]
+        return [Labelled(self.images[i::parts], self.labels[i::parts]) for i in hands]
 
 
-class LabelledPictures:
-    """Pictures, held in memory at the model's size and served in batches."""
+class LabelledImages:
+    """Images, held in memory at the model's size and served in batches."""
 
     def __init__(
-        self, files: Sequence[tuple[Path, str]], reader: PictureReader, tokens: int
+        self, files: Sequence[tuple[Path, str]], reader: ImageProcessor, tokens: int
     ) -> None:
-        """`tokens` is how many the model makes of one picture."""
+        """`tokens` is how many the model makes of one image."""
         if (needed := 2 * len(files) * len(reader.mean) * reader.size**2) > usable_memory():
-            raise InputError(f"these pictures need {needed / 1e9:,.0f} GB of memory. Give fewer.")
+            raise InputError(f"these images need {needed / 1e9:,.0f} GB of memory. Give fewer.")
         self.pixels = np.stack([reader.pixels(path) for path, _ in files])
         self.labels = np.array([reader.labels.index(label) for _, label in files])
         self.reader, self.each, self.tokens = reader, tokens, tokens * len(files)

@@ -3,7 +3,7 @@
 import warnings
 from typing import Any
 
-from minitfm.data.text_tokenizer import Customs
+from minitfm.data.text_tokenizer import TokenizerConfig
 from minitfm.errors import InputError
 from minitfm.pretrained.files import Files
 from minitfm.pretrained.options import DECODING, Options
@@ -12,13 +12,13 @@ USUAL_IDS = {"gpt2": (50_256, 50_256), "t5": (0, 1)}  # start and end, if unsaid
 POOLINGS = {"pooling_mode_mean_tokens": "mean", "pooling_mode_cls_token": "first"}
 
 
-def customs_of(files: Files) -> Customs:
-    kind, wishes = files.config["model_type"], files.read_json("tokenizer_config.json") or {}
-    named = {key: value for key, value in wishes.items() if key.endswith("_token")}
+def tokenizer_config(files: Files) -> TokenizerConfig:
+    kind, saved = files.config["model_type"], files.read_json("tokenizer_config.json") or {}
+    named = {key: value for key, value in saved.items() if key.endswith("_token")}
     named = {key: t.get("content") if isinstance(t, dict) else t for key, t in named.items()}
     specials = {key: token for key, token in named.items() if isinstance(token, str)}
     if kind == "bert":
-        return Customs(0, [], specials, **_for_sentence_vectors(files))
+        return TokenizerConfig(0, [], specials, **_for_sentence_vectors(files))
 
     options, (start, end) = Options(files.decoding_options()), USUAL_IDS.get(kind, (1, 2))
     start = options.get("decoder_start_token_id" if kind == "t5" else "bos_token_id", start)
@@ -32,29 +32,29 @@ def customs_of(files: Files) -> Customs:
     reserved = len(banned) if isinstance(banned, list) and banned == [*range(len(banned))] else 0
     beam = {"num_beams": options.get("num_beams")} if kind == "t5" else {}
     warn_of_decoding(files, suppress_tokens=[*range(reserved)], **beam)
-    return Customs(start, stops, specials, _template(files, wishes), reserved)
+    return TokenizerConfig(start, stops, specials, _template(files, saved), reserved)
 
 
 def warn_of_decoding(files: Files, **honoured: Any) -> None:
-    """Names each wish about writing text that we do not follow."""
+    """Names each generation option that we do not follow."""
     asked = Options(files.read_json("generation_config.json") or {}).unread()
     options, followed = files.decoding_options(), DECODING | honoured
     asked += [
         key for key in DECODING if options.get(key) not in (None, DECODING[key], followed[key])
     ]
-    if wishes := ", ".join(f"{key}={options[key]}"[:60] for key in asked if options[key]):
+    if unmet := ", ".join(f"{key}={options[key]}"[:60] for key in asked if options[key]):
         warnings.warn(
-            f"{files.name} asks for {wishes} when it writes. minitfm does not do that, so its "
+            f"{files.name} asks for {unmet} when it writes. minitfm does not do that, so its "
             "text may differ from that of transformers.",
             stacklevel=2,
         )
 
 
-def _template(files: Files, wishes: dict[str, Any]) -> str | None:
+def _template(files: Files, saved: dict[str, Any]) -> str | None:
     """It has a file of its own, or stands in the tokenizer's config, perhaps among several."""
     if path := files.find("chat_template.jinja"):
         return path.read_text(encoding="utf-8-sig", errors="replace")
-    template = wishes.get("chat_template")
+    template = saved.get("chat_template")
     if isinstance(template, list):
         named = {
             each.get("name"): each.get("template") for each in template if isinstance(each, dict)

@@ -3,10 +3,10 @@ import pytest
 from PIL import Image
 
 from minitfm import InputError, Tensor, VisionConfig, VisionTransformer
-from minitfm.data.pictures import PictureReader
+from minitfm.data.images import ImageProcessor
 from minitfm.models.vision import patches
 
-READER = PictureReader(["a", "b"], 4, [127.5] * 3, [127.5] * 3)
+READER = ImageProcessor(["a", "b"], 4, [127.5] * 3, [127.5] * 3)
 GREY = np.arange(16, dtype=np.uint8).reshape(4, 4) * 17
 
 
@@ -15,7 +15,7 @@ def test_patches_are_squares_in_reading_order():
     assert found[0, :3].tolist() == [[0, 1, 4, 5], [2, 3, 6, 7], [8, 9, 12, 13]]
 
 
-def test_however_it_was_saved_a_picture_is_read_as_a_viewer_shows_it(tmp_path):
+def test_however_it_was_saved_a_image_is_read_as_a_viewer_shows_it(tmp_path):
     image, turned = Image.fromarray(GREY), Image.Exif()
     turned[0x0112] = 6  # the camera lay on its side
     ink = Image.merge("LA", [Image.new("L", (4, 4)), Image.fromarray(255 - GREY)])
@@ -29,12 +29,12 @@ def test_however_it_was_saved_a_picture_is_read_as_a_viewer_shows_it(tmp_path):
         "sideways.png": (image.rotate(90), {"exif": turned}),
         "black on nothing.png": (ink, {}),
     }
-    for name, (picture, options) in ways.items():
-        picture.save(tmp_path / name, **options)
+    for name, (image, options) in ways.items():
+        image.save(tmp_path / name, **options)
         assert np.array_equal(READER.pixels(tmp_path / name), [GREY] * 3), name
 
 
-def test_what_is_no_picture_is_refused(tmp_path, monkeypatch):
+def test_what_is_no_image_is_refused(tmp_path, monkeypatch):
     Image.fromarray(GREY).resize((99, 99)).save(whole := tmp_path / "whole.png")
     (tmp_path / "cut.png").write_bytes(whole.read_bytes()[:80])
     (tmp_path / "page.png").write_text("<html>")
@@ -43,12 +43,12 @@ def test_what_is_no_picture_is_refused(tmp_path, monkeypatch):
             READER.pixels(tmp_path / name)
     with pytest.raises(InputError, match="uint8"):
         READER.pixels(GREY / 255)
-    monkeypatch.setattr("minitfm.data.pictures.MOST_PIXELS", 100)
+    monkeypatch.setattr("minitfm.data.images.MOST_PIXELS", 100)
     with pytest.raises(InputError, match="over 100 pixels"):
         READER.pixels(whole)
 
 
-def test_pictures_with_their_channels_last_are_refused():
+def test_images_with_their_channels_last_are_refused():
     config = VisionConfig(vocab_size=2, image_size=4, patch=2, d_model=4, heads=1, layers=1, d_ff=2)
     with pytest.raises(InputError, match=r"3, 4, 4\], not \[1, 4, 4, 3\]"):
         VisionTransformer(config)(np.zeros((1, 4, 4, 3)))

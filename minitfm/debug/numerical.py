@@ -1,4 +1,4 @@
-"""Measuring a slope, and knowing how far to trust the measurement.
+"""The numerical gradient: measuring a slope, and knowing how far to trust the measurement.
 
     ∂f/∂x ≈ (f(x + h) − f(x − h)) / 2h
 
@@ -24,22 +24,22 @@ OTHER_STEPS = 1e-4, 1e-8, 1e-2, 1e-10, 1.0, 1e-12
 Verdict = Literal["right", "wrong", "kink", "unsure"]
 
 
-class Slope(NamedTuple):
+class NumericalGradient(NamedTuple):
     value: float
-    doubt: float  # how far off it may be
+    error: float  # how far off it may be
     step: float
 
-    def fits(self, claimed: float) -> bool:
-        return abs(claimed - self.value) <= TOLERANCE * abs(self.value) + self.doubt < np.inf
+    def fits(self, analytic: float) -> bool:
+        return abs(analytic - self.value) <= TOLERANCE * abs(self.value) + self.error < np.inf
 
     @property
     def is_sharp(self) -> bool:
-        """Whether a fit means anything. A large enough doubt would fit every claim."""
-        return self.doubt <= TOLERANCE * max(10 * abs(self.value), 1)
+        """Whether a fit means anything. A large enough error would fit every claim."""
+        return self.error <= TOLERANCE * max(10 * abs(self.value), 1)
 
 
 @dataclass
-class Gauge:
+class FiniteDifferences:
     """Measures the slopes of f = Σ upstream · forward(), along a direction in one variable."""
 
     forward: Callable[[], Tensor]
@@ -63,43 +63,45 @@ class Gauge:
             step = np.sum(np.where(direction != 0, points[1] - points[0], 0) * direction)
             return np.where(self.counted, self.upstream * (outputs[1] - outputs[0]), 0) / step
 
-    def slope(self, x: Tensor, direction: np.ndarray, low: float, high: float) -> Slope:
+    def slope(self, x: Tensor, direction: np.ndarray, low: float, high: float) -> NumericalGradient:
         terms, step = self.terms(x, direction, low, high), max(-low, high)
         # An output that did not move adds no rounding, so a huge one need not drown the others.
         rounding = self.roundings.sum()
         if terms.any():
             rounding = max(self.roundings[terms != 0].sum(), min(rounding, 1e-13))
-        return Slope(float(terms.sum()), float(rounding / step), step)
+        return NumericalGradient(float(terms.sum()), float(rounding / step), step)
 
-    def refined(self, x: Tensor, direction: np.ndarray, step: float) -> Slope:
+    def refined(self, x: Tensor, direction: np.ndarray, step: float) -> NumericalGradient:
         """Half the step has a quarter of the error. That shows the error, and lets us remove it."""
         whole, half = (self.slope(x, direction, -h, h) for h in (step, step / 2))
         change = half.value - whole.value
-        return Slope(half.value + change / 3, whole.doubt + 2 * abs(change), step)
+        return NumericalGradient(half.value + change / 3, whole.error + 2 * abs(change), step)
 
-    def judge(self, x: Tensor, direction: np.ndarray, claimed: float) -> tuple[Verdict, Slope]:
+    def judge(
+        self, x: Tensor, direction: np.ndarray, analytic: float
+    ) -> tuple[Verdict, NumericalGradient]:
         usual = self.slope(x, direction, -STEP, STEP)
-        if usual.fits(claimed) and usual.is_sharp:  # nearly every right gradient ends here
+        if usual.fits(analytic) and usual.is_sharp:  # nearly every right gradient ends here
             return "right", usual
 
         # At a corner, as ReLU has at 0, the two sides differ and any slope between is fair.
         if sides := self.kink(x, direction):
-            margin = TOLERANCE * abs(claimed) + usual.doubt
-            is_between = min(sides) - margin <= claimed <= max(sides) + margin
+            margin = TOLERANCE * abs(analytic) + usual.error
+            is_between = min(sides) - margin <= analytic <= max(sides) + margin
             return ("kink" if is_between else "wrong"), usual
 
         first, slopes = self.refined(x, direction, STEP), []
         for step in (STEP, *OTHER_STEPS):
             slope = first if step == STEP else self.refined(x, direction, step)
             # A step so long that it leaps the feature contradicts the first one, and is dropped.
-            leeway = 10 * (first.doubt + slope.doubt + self.roundings.sum() / STEP)
+            leeway = 10 * (first.error + slope.error + self.roundings.sum() / STEP)
             leaps = abs(slope.value - first.value) > leeway
-            if np.isfinite(slope.doubt + slope.value) and not leaps:
-                if slope.fits(claimed) and slope.is_sharp:
+            if np.isfinite(slope.error + slope.value) and not leaps:
+                if slope.fits(analytic) and slope.is_sharp:
                     return "right", slope
                 slopes.append(slope)
-        best = sorted(slopes, key=lambda slope: slope.doubt)[:2]
-        is_wrong = best and not any(slope.fits(claimed) for slope in best)
+        best = sorted(slopes, key=lambda slope: slope.error)[:2]
+        is_wrong = best and not any(slope.fits(analytic) for slope in best)
         return "wrong" if is_wrong else "unsure", best[0] if best else usual
 
     def kink(self, x: Tensor, direction: np.ndarray) -> tuple[float, float] | None:
@@ -108,7 +110,7 @@ class Gauge:
         for h in (STEP / 100, STEP):
             left, right = self.slope(x, direction, -h, 0), self.slope(x, direction, 0, h)
             gaps.append(abs(left.value - right.value))
-            if not gaps[-1] > 1e-2 * max(abs(left.value), abs(right.value)) + 10 * right.doubt:
+            if not gaps[-1] > 1e-2 * max(abs(left.value), abs(right.value)) + 10 * right.error:
                 return None
         return (left.value, right.value) if 0.5 < gaps[0] / gaps[1] < 2 else None
 
@@ -116,9 +118,9 @@ class Gauge:
         """In max(a, b) at a = b, neither has a slope alone. Moved together, they do have one."""
         if tied.sum() < 2 or self.kink(x, together := tied / np.linalg.norm(tied)):
             return ""
-        claimed = float(gradient[tied != 0] @ together[tied != 0])
-        verdict, measured = self.judge(x, together, claimed)
-        numbers = f"backward gives {claimed:.9g} for all together, not {measured.value:.9g}"
+        analytic = float(gradient[tied != 0] @ together[tied != 0])
+        verdict, numerical = self.judge(x, together, analytic)
+        numbers = f"backward gives {analytic:.9g} for all together, not {numerical.value:.9g}"
         return numbers if verdict == "wrong" else ""
 
 

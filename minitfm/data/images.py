@@ -1,4 +1,4 @@
-"""From a picture's file to the numbers that a Vision Transformer reads."""
+"""From an image's file to the numbers that a Vision Transformer reads."""
 
 import json
 from collections.abc import Sequence
@@ -16,8 +16,8 @@ FORMATS = ["PNG", "JPEG", "WEBP", "GIF", "BMP", "TIFF", "PPM"]  # some others wo
 
 
 @dataclass(frozen=True)
-class PictureReader:
-    """It is to pictures what a tokenizer is to text. The labels are its vocabulary."""
+class ImageProcessor:
+    """It is to images what a tokenizer is to text. The labels are its vocabulary."""
 
     file: ClassVar[str] = "pictures.json"  # its name in a run folder
     labels: Sequence[str]
@@ -37,9 +37,9 @@ class PictureReader:
     def __len__(self) -> int:
         return len(self.labels)
 
-    def pixels(self, picture: Any) -> np.ndarray:
+    def pixels(self, image: Any) -> np.ndarray:
         """A file, a Pillow image or an array of bytes → bytes, [channels, size, size]."""
-        image = _flattened(opened(picture)).convert("L" if len(self.mean) == 1 else "RGB")
+        image = _flattened(opened(image)).convert("L" if len(self.mean) == 1 else "RGB")
         image = image.resize((self.size, self.size), self.resample)
         return np.atleast_3d(np.asarray(image)).transpose(2, 0, 1)
 
@@ -48,36 +48,30 @@ class PictureReader:
         return (pixels - mean) / spread
 
 
-def opened(picture: Any) -> Image.Image:
+def opened(image: Any) -> Image.Image:
     """Upright: a camera stores its pixels as the sensor lay, with a note of how to turn them."""
-    if isinstance(picture, np.ndarray):
-        if (
-            picture.dtype != np.uint8
-            or picture.ndim < 2
-            or picture.shape[2:] not in ((), (3,), (4,))
-        ):
+    if isinstance(image, np.ndarray):
+        if image.dtype != np.uint8 or image.ndim < 2 or image.shape[2:] not in ((), (3,), (4,)):
             raise InputError("give an array as uint8, [height, width] or [height, width, 3].")
-        return Image.fromarray(picture)
-    if isinstance(picture, Image.Image):
-        return ImageOps.exif_transpose(picture)
-    if isinstance(picture, str | Path) and Path(picture).is_dir():
-        raise InputError(
-            f"{picture} is a folder. Name its pictures, as in {Path(picture, '*.jpg')}."
-        )
-    if not isinstance(picture, str | Path) or not Path(picture).expanduser().is_file():
-        raise InputError(f"there is no file {str(picture)[:200]}. Name a picture on this machine.")
+        return Image.fromarray(image)
+    if isinstance(image, Image.Image):
+        return ImageOps.exif_transpose(image)
+    if isinstance(image, str | Path) and Path(image).is_dir():
+        raise InputError(f"{image} is a folder. Name its images, as in {Path(image, '*.jpg')}.")
+    if not isinstance(image, str | Path) or not Path(image).expanduser().is_file():
+        raise InputError(f"there is no file {str(image)[:200]}. Name an image on this machine.")
     try:
-        with Image.open(Path(picture).expanduser(), formats=FORMATS) as image:
-            if image.width * image.height <= MOST_PIXELS:
-                return ImageOps.exif_transpose(image)
+        with Image.open(Path(image).expanduser(), formats=FORMATS) as stored:
+            if stored.width * stored.height <= MOST_PIXELS:
+                return ImageOps.exif_transpose(stored)
     except Image.DecompressionBombError:
         pass
     except (OSError, ValueError, SyntaxError) as error:
         raise InputError(
-            f"{picture} is damaged, or is not a picture that minitfm reads. "
+            f"{image} is damaged, or is not an image that minitfm reads. "
             "Save it as PNG or JPEG, or leave it out."
         ) from error
-    raise InputError(f"{picture} has over {MOST_PIXELS:,} pixels. Save a smaller copy.")
+    raise InputError(f"{image} has over {MOST_PIXELS:,} pixels. Save a smaller copy.")
 
 
 def _flattened(image: Image.Image) -> Image.Image:
