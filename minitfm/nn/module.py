@@ -10,7 +10,7 @@ from minitfm.context import override_of
 from minitfm.nn.outline import outline
 from minitfm.nn.state import State
 from minitfm.ops.noise import is_dropout_on
-from minitfm.tensors.in_place import aliased
+from minitfm.tensors.in_place import aliased, require_own_memory
 from minitfm.tensors.promotion import floating
 from minitfm.tensors.tensor import Tensor
 
@@ -29,6 +29,7 @@ class Parameter(Tensor):
             raise TypeError(f"Tensor({values}) is one number. For a shape, write zeros({values}).")
         if isinstance(values, Tensor):  # as in PyTorch, the two share their memory
             if not values.is_writable:  # backward keeps the array that it may need
+                require_own_memory(values)
                 vars(values).update(data=values.data.copy(), is_writable=True)
             super().__init__(floating(values) if requires_grad else values, requires_grad)
             aliased(self, values)

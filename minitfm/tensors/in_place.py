@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 from weakref import WeakValueDictionary
 
 from minitfm.autograd import Op, data_of
-from minitfm.backend import array_module, is_float
+from minitfm.backend import Array, array_module, is_float
 from minitfm.context import no_snapshots, overridable, recording
 from minitfm.ops import extras
 from minitfm.tensors.promotion import KINDS, converted, wrapped
@@ -64,8 +64,8 @@ def in_place(method: Callable[..., Tensor]) -> Callable[..., Tensor]:
     """From `x + y` to `x += y`."""
 
     def writing(x: Tensor, *arguments: Any, **settings: Any) -> Tensor:
-        if any(_overlaps(x, other) for other in arguments):
-            raise TypeError("this would change its own input as it goes. Write y.clone() for it.")
+        for other in arguments:
+            _refuse_overlap(x, ..., other)
         result = method(x, *arguments, **settings)
         if result.shape != x.shape or KINDS[result.dtype.kind] > KINDS[x.dtype.kind]:
             raise TypeError(
@@ -77,10 +77,25 @@ def in_place(method: Callable[..., Tensor]) -> Callable[..., Tensor]:
     return writing
 
 
-def _overlaps(x: Tensor, other: Any) -> bool:
-    if other is x or x.aliases is None or getattr(other, "aliases", None) is not x.aliases:
-        return False
-    return bool(array_module(x.data).shares_memory(x.data, other.data))
+def _refuse_overlap(x: Tensor, key: Any, source: Any) -> None:
+    """In x -= x[0], PyTorch's answer depends on the order in which it goes through x."""
+    if x.aliases is not None and getattr(source, "aliases", None) is x.aliases:
+        xp, target = array_module(x.data), x.data[key]
+        if xp.shares_memory(target, source.data) and not _is_same(target, source.data):
+            raise TypeError("this would change its input as it goes. Write .clone() after that.")
+
+
+def _is_same(a: Array, b: Array) -> bool:
+    return a.shape == b.shape and bool(((a == b) | (a != a)).all())  # NaN is not equal to itself
+
+
+def require_own_memory(x: Tensor) -> None:
+    others = [data_of(other) for other in (x.aliases or {}).values() if other is not x]
+    if any(array_module(x.data).may_share_memory(x.data, other) for other in others):
+        raise TypeError(
+            "this tensor shares its memory with another, and backward cannot follow a change to "
+            "both. Make a new one, as in x = x + y or x[0] = x[0] + y, or call .clone() first."
+        )
 
 
 @overridable
@@ -92,6 +107,7 @@ def write(x: Tensor, key: Any, value: Any) -> Tensor:
     if x.is_writable and not is_recorded:
         if not getattr(x.data.flags, "writeable", True):
             raise TypeError("an expanded tensor has one place for many numbers. Write x.clone().")
+        _refuse_overlap(x, key, value)
         x.data[key] = value.data
         return x
     if is_recorded and x.requires_grad and x.node is None:
@@ -99,12 +115,7 @@ def write(x: Tensor, key: Any, value: Any) -> Tensor:
             "a weight cannot change in place while ops are recorded. To update it, do this inside "
             "`with no_grad():`. For a new tensor, write x = x + y."
         )
-    others = [data_of(other) for other in (x.aliases or {}).values() if other is not x]
-    if any(array_module(x.data).may_share_memory(x.data, other) for other in others):
-        raise TypeError(
-            "this tensor shares its memory with another, and backward cannot follow a change to "
-            "both. Make a new one, as in x = x + y or x[0] = x[0] + y, or call .clone() first."
-        )
+    require_own_memory(x)
     is_whole = key is ... and value.shape == x.shape and not value.is_writable  # as after `+=`
     new = value if is_whole else extras.index_put(x, value, key)
     vars(x).update(data=new.data, is_writable=new.is_writable, aliases=None)

@@ -20,7 +20,8 @@ pytestmark = pytest.mark.filterwarnings("ignore")
 ADVICE = r"[Ww]rite |as in |do this inside|run the forward pass again|give an input"
 
 # A program is a start, and then lines drawn from a list. In those, X, Y and Z become variables, and
-# {a,b} becomes one of a and b.
+# {a,b} becomes one of a and b. Neither library promises how the result of two tensors lies in
+# memory, which decides whether a later reshape copies. So such results are made contiguous.
 TENSORS = """
 w = nn.Parameter(T.tensor([[1.0, -2.0], [0.5, 3.0]]))
 a, b, c = T.arange(4.0).view(2, 2), T.ones(2, 2) * 2, w * 1
@@ -30,7 +31,8 @@ X = Y{[0],[-1],[:1],[None],[...],[::2],[[1; 0]],[Y > 0],[...; 0],[...; [0; 0]],[
 X = Y.{T,mT,t(),view(-1),view(2; 2),reshape(-1),reshape(2; 2),flatten(),contiguous(),squeeze()}
 X = Y.{detach(),clone(),float(),double(),long(),to("cpu"),unsqueeze(0),expand(2; 2),repeat(1; 1)}
 X = Y.{chunk(2),split(1),unbind(-1),sort(0),max(0)}[{0,1}]
-X = {Y + Z,Y * Z,Y @ Z,Y - 1,Y / 2,2 * Y,-Y,Y**2,Y > Z,T.cat([Y; Z]),T.where(Y > 0; Y; Z)}
+X = ({Y + Z,Y * Z,Y @ Z,Y > Z,T.cat([Y; Z]),T.where(Y > 0; Y; Z)}).contiguous()
+X = {Y - 1,Y / 2,2 * Y,-Y,Y**2}
 X = Y.{tanh(),relu(),softmax(-1),sum(0),cumsum(0),tril(),abs(),sign(),clamp(max=1),mean(-1)}
 X = {Y,w,w.grad,list(Y)[0],F.dropout(Y; training=False),nn.Parameter(Y)}
 X {+,-,*,/}= {2,0.5}
