@@ -4,7 +4,7 @@ from lessons.tools.marking import expect, require
 from minitfm import gradcheck, ops
 
 ASKED = {"attention", "attention_weights", "dot_product_attention", "scaled_dot_product_attention"}
-ASKED |= {"blend", "SelfAttention", "CrossAttention"}
+ASKED |= {"blend", "chunked_attention", "SelfAttention", "CrossAttention"}
 
 rng = np.random.default_rng(0)
 Q, K, V, DY = (rng.normal(size=shape) for shape in [(2, 4), (3, 4), (3, 5), (2, 5)])

@@ -1,9 +1,9 @@
 import numpy as np
 
 from lessons.tools.marking import expect, require
-from minitfm.ops.dot_product_attention import split_heads
+from minitfm.ops.heads import split_heads
 
-ASKED = {"joined_product", "blend"}
+ASKED = {"join_heads", "joined_product", "blend"}
 
 
 def band(time, window):

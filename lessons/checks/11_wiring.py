@@ -41,6 +41,7 @@ def check_decoder_layer(answer):
     """decoder_layer gives what the real layer gives."""
     rng = np.random.default_rng(0)
     layer = perturbed(DecoderLayer(TransformerConfig(d_model=4, heads=2, d_ff=6), rng), rng)
+    layer.eval()  # the exercise has no dropout
     x, memory = (Tensor(rng.standard_normal((1, time, 4), np.float32)) for time in (2, 3))
     mask, norms = nn.causal_mask(np.ones((1, 2))), [each.norm for each in layer.residuals]
 

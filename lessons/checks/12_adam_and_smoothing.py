@@ -3,7 +3,7 @@ import numpy as np
 from lessons.tools.marking import expect, require
 from minitfm import Adam, Tensor, ops
 
-ASKED = {"Adam", "AdamW", "Muon", "averaged", "score_logits", "cross_entropy"}
+ASKED = {"Adam", "AdamW", "PaperAdam", "Muon", "direction", "score_logits", "cross_entropy"}
 MAY_CHANGE = {"adam_step"}  # real optimisers update w, m and v in place
 
 

@@ -69,8 +69,8 @@ def check_other_sizes(answer):
 
 def try_unpatch(answer, shape, side):
     batch, channels, height, width = shape
-    pictures = np.arange(np.prod(shape), dtype=np.float32).reshape(shape)
-    cut, down, across = patches(Tensor(pictures), side).numpy(), height // side, width // side
+    images = np.arange(np.prod(shape), dtype=np.float32).reshape(shape)
+    cut, down, across = patches(Tensor(images), side).numpy(), height // side, width // side
 
     def joined(sizes, order):
         return cut.reshape(batch, *sizes).transpose(0, *order).reshape(shape)
@@ -97,19 +97,19 @@ def try_unpatch(answer, shape, side):
         "row within a patch, column of patches, column within a patch]."
     )
     got = answer.unpatch(cut.copy(), side, height, width)
-    expect("The array of pictures", got, pictures, hint, mistakes)
+    expect("The array of images", got, images, hint, mistakes)
 
 
-def check_a_grey_picture(answer):
-    """One grey picture of 6 × 6 pixels, in patches of 2 × 2."""
+def check_a_grey_image(answer):
+    """One grey image of 6 × 6 pixels, in patches of 2 × 2."""
     try_unpatch(answer, (1, 1, 6, 6), 2)
 
 
 def check_colour(answer):
-    """A batch of two pictures with three channels."""
+    """A batch of two images with three channels."""
     try_unpatch(answer, (2, 3, 8, 8), 2)
 
 
-def check_a_wide_picture(answer):
-    """Pictures that are wider than they are high, in larger patches."""
+def check_a_wide_image(answer):
+    """Images that are wider than they are high, in larger patches."""
     try_unpatch(answer, (2, 2, 6, 12), 3)

@@ -65,11 +65,11 @@ def layout() -> Drawing:
     return d
 
 
-def tiles() -> Drawing:
+def chunks() -> Drawing:
     d, cell, size, count = Drawing(700, 290), 16, 3, 4
     side, top = cell * size * count, 70
     shades = np.where(np.tri(size * count), 1.0, 0.1)
-    for left, title in ((70, "All at once"), (360, "In tiles")):
+    for left, title in ((70, "All at once"), (360, "In chunks")):
         d.text(left + side / 2, 24, title, "bold")
         d.text(left + side / 2, top - 16, "keys", "small")
         d.text(left - 10, top + cell, "queries", "small", "end")

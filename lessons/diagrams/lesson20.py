@@ -1,4 +1,4 @@
-"""Lesson 20: one token among four experts, the push towards even loads, and a picture's tokens."""
+"""Lesson 20: one token among four experts, the push towards even loads, and an image's tokens."""
 
 import numpy as np
 
@@ -78,7 +78,7 @@ def patches() -> Drawing:
     d = Drawing(720, 330)
     pixels = np.arange(16).reshape(2, 2, 2, 2).transpose(0, 2, 1, 3).reshape(4, 2, 2)
     shades = 0.1, 0.35, 0.6, 0.85
-    for x, heading in {76: "picture", 248: "patches", 384: "tokens", 548: "outputs"}.items():
+    for x, heading in {76: "image", 248: "patches", 384: "tokens", 548: "outputs"}.items():
         d.text(x, 28, heading, "bold")
 
     for number, (patch, shade) in enumerate(zip(pixels, shades, strict=True)):

@@ -1,4 +1,4 @@
-"""Lesson 20: experts that can be full, and a picture put back together from its patches.
+"""Lesson 20: experts that can be full, and an image put back together from its patches.
 
 1. `within_capacity` is given `is_chosen`, a boolean array of shape [tokens, experts] that is True
    where a token chose an expert. Every token makes the same number of choices. An expert's capacity
@@ -6,9 +6,9 @@
    to a whole number. Each expert accepts the tokens that chose it, in order from the first, until
    it is full. Return a new array of the same shape, which is True only for the accepted choices.
 2. `unpatch` undoes `minitfm.models.vision.patches`. It is given a NumPy array of shape
-   [batch, patches, channels · side²], and returns the pictures, [batch, channels, height, width].
+   [batch, patches, channels · side²], and returns the images, [batch, channels, height, width].
    The patches are in reading order, and each lists all of its first channel before its second.
-   A picture need not be square.
+   An image need not be square.
 
 Check your answer with: python -m lessons.check 20
 """

@@ -79,7 +79,7 @@ def test_a_download_runs_only_on_request(course):
         (("python rtoll=1", "1"), "rtoll is not one of"),
         (("text output", "1"), "follows no block"),
         (('python figure="01-a"', "1"), "ends with a figure"),
-        (('python .noeval quote="minitfm/autograd.py:Tensor.gone"', ""), "does not define"),
+        (('python .noeval quote="minitfm/tensors/tensor.py:Tensor.gone"', ""), "does not define"),
         (('python .noeval quote="minitfm/gone.py"', ""), "no file"),
     ],
 )
@@ -112,8 +112,8 @@ def test_how_far_output_may_drift(options, printed, expected):
 
 
 def test_a_quote_has_its_decorator_and_loses_its_indent():
-    quoted = generated.excerpt("minitfm/autograd.py:Tensor.shape").splitlines()
-    assert quoted[:2] == ["# Quoted from minitfm/autograd.py", "@property"]
+    quoted = generated.excerpt("minitfm/tensors/tensor.py:Tensor.shape").splitlines()
+    assert quoted[:2] == ["# Quoted from minitfm/tensors/tensor.py", "@property"]
 
 
 @pytest.mark.parametrize(

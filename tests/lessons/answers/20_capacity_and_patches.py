@@ -37,7 +37,7 @@ RIGHT = [
         """rows = [np.concatenate(list(row), -1) for row in np.moveaxis(squares, 0, 2)]
     return np.concatenate(rows, -2)""",
     ),
-    (  # cutting a picture of pixel numbers shows where each pixel went
+    (  # cutting an image of pixel numbers shows where each pixel went
         JOINED,
         """from minitfm import Tensor
     from minitfm.models import vision
