@@ -74,8 +74,6 @@ def count_decoding(beam: int) -> dict:
 
 
 def count_shapes() -> dict:
-    from minitfm.cuda.shapes import filled_out
-
     pairs = minitfm.load_corpus("multi30k").train
     tokenizer = Tokenizer.train(pairs.sources, pairs.targets, vocab_size=VOCAB_SIZE)
     examples, counts = Examples(pairs.sources, pairs.targets, tokenizer), Counter()
@@ -83,7 +81,7 @@ def count_shapes() -> dict:
     for epoch in range(EPOCHS):
         for rows in examples.epoch(BATCH_TOKENS, np.random.default_rng(epoch)):
             batch = examples.batch(rows)
-            filled = filled_out(batch)
+            filled = batch.filled_out()
             shapes.add(tuple(ids.shape for ids in batch))
             rounded_shapes.add(tuple(ids.shape for ids in filled))
             counts["places"] += sum(ids.size for ids in batch)

@@ -1,4 +1,4 @@
-"""Each preset as it ships, with made-up batches of its own size, for the GPU's benchmarks."""
+"""Each preset as it ships, with synthetic batches of its own size, for the GPU's benchmarks."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

@@ -67,7 +67,7 @@ def section(results: dict) -> str:
     sentences, length = SIZES["usual"]
     return f"""## Ten times the work
 
-`python -m benchmarks.growth` runs `tiny`, with dropout, on {sentences} made-up sentences of
+`python -m benchmarks.growth` runs `tiny`, with dropout, on {sentences} synthetic sentences of
 {length} tokens, and then on ten times as many, and on as many of ten times the length. The
 arithmetic is that of the matrix products. Time is the median of {ROUNDS} rounds taken in turns,
 with its range. Memory is the peak of what the work allocates, beyond the weights and the

@@ -1,5 +1,6 @@
 """A `gpt` step on long texts, against PyTorch: python -m benchmarks.long_context"""
 
+import math
 import statistics
 import time
 import tracemalloc
@@ -7,16 +8,16 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from operator import truediv
+from unittest import mock
 
 import numpy as np
 
 from benchmarks import record
 from benchmarks.turns import by_turns
-from minitfm import LanguageModel, ops
-from minitfm.autograd import op
-from minitfm.context import overriding
+from minitfm import LanguageModel
 from minitfm.data.windows import Windows
 from minitfm.machine import reuse_freed_memory, usable_cores
+from minitfm.ops import chunked_attention
 from minitfm.parallel.ranks import World
 from minitfm.runs.presets import PRESETS
 from minitfm.runs.settings import Settings
@@ -24,14 +25,14 @@ from minitfm.training.hardware import fitted_step, make_optimizer
 
 LENGTHS, TEXTS = (1024, 4096), 2  # in a batch
 TURNS = {1024: (9, 3), 4096: (3, 1)}  # timed turns, and steps in each
-TILED, WHOLE, PYTORCH = "minitfm, in tiles", "minitfm, all scores at once", "PyTorch, fused"
+CHUNKED, WHOLE, PYTORCH = "minitfm, chunked", "minitfm, all scores at once", "PyTorch, fused"
 
 
 def settings_for(length: int, **changes: int) -> Settings:
     return PRESETS["gpt"].changed({"context": length, "batch_tokens": TEXTS * length} | changes)
 
 
-def made_up_texts(settings: Settings) -> Windows:
+def synthetic_texts(settings: Settings) -> Windows:
     shape = TEXTS, settings.model.context + 1
     return Windows(np.random.default_rng(0).integers(settings.model.vocab_size, size=shape))
 
@@ -39,9 +40,12 @@ def made_up_texts(settings: Settings) -> Windows:
 @contextmanager
 def ours(settings: Settings, name: str) -> Iterator[Callable]:
     model, recipe = LanguageModel(settings.model), settings.training
-    forms = {ops.attention: op(ops.attention.on_arrays)} if name == WHOLE else {}
+    long = math.inf if name == WHOLE else chunked_attention.LONG
     optimizer = make_optimizer(model, recipe)
-    with overriding(forms), fitted_step(model, optimizer, recipe, World()) as take_step:
+    with (
+        mock.patch.object(chunked_attention, "LONG", long),
+        fitted_step(model, optimizer, recipe, World()) as take_step,
+    ):
         yield take_step
 
 
@@ -68,7 +72,7 @@ def pytorch(settings: Settings) -> Iterator[Callable]:
 def timed_turns(name: str, length: int) -> Iterator[float]:
     """Yields the seconds of a step in each turn. The first turn is a warm-up."""
     settings, (turns, steps) = settings_for(length), TURNS[length]
-    batch = made_up_texts(settings)
+    batch = synthetic_texts(settings)
     with pytorch(settings) if name == PYTORCH else ours(settings, name) as take_step:
         for _ in range(1 + turns):
             began = time.perf_counter()
@@ -82,17 +86,17 @@ def megabytes(name: str, length: int) -> float:
     settings = settings_for(length, threads=1, accumulate=TEXTS)
     with ours(settings, name) as take_step:
         tracemalloc.start()
-        take_step(made_up_texts(settings))
+        take_step(synthetic_texts(settings))
         peak = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
     return round(peak / 1e6, 1)
 
 
 def ratios(results: dict) -> tuple[float, float]:
-    """In tiles: the speed against PyTorch at the shorter length, and how the memory grows."""
+    """Chunked: the speed against PyTorch at the shorter length, and how the memory grows."""
     seconds = results["seconds"][str(LENGTHS[0])]
-    short, long = (results["megabytes"][str(length)][TILED] for length in LENGTHS)
-    return statistics.median(map(truediv, seconds[PYTORCH], seconds[TILED])), long / short
+    short, long = (results["megabytes"][str(length)][CHUNKED] for length in LENGTHS)
+    return statistics.median(map(truediv, seconds[PYTORCH], seconds[CHUNKED])), long / short
 
 
 def section(results: dict) -> str:
@@ -104,19 +108,21 @@ def section(results: dict) -> str:
         return [f"{statistics.median(seconds[name]):.2f} s", ratio * (name != PYTORCH), size]
 
     header = ["tokens", "attention", "a step", "speed against PyTorch", "MB"]
-    rows = [[f"{n:,}", name, *cells(name, n)] for n in LENGTHS for name in (TILED, WHOLE, PYTORCH)]
+    rows = [
+        [f"{n:,}", name, *cells(name, n)] for n in LENGTHS for name in (CHUNKED, WHOLE, PYTORCH)
+    ]
     short, long = (results["megabytes"][str(length)] for length in LENGTHS)
-    tiled, whole = (long[name] / short[name] for name in (TILED, WHOLE))
+    chunked, whole = (long[name] / short[name] for name in (CHUNKED, WHOLE))
     return f"""## Long contexts
 
 `python -m benchmarks.long_context` times whole training steps of the `gpt` preset with a longer
-context, on {TEXTS} texts of made-up tokens. The processes take turns after a warm-up, and a figure
+context, on {TEXTS} texts of synthetic tokens. The processes take turns after a warm-up, and a figure
 is the median over turns, with the range of the ratio. The rival is eager PyTorch in float32 on all
 cores, with fused causal attention, fused Adam and the allocator setting that minitfm uses.
 
 {record.table(header, rows)}
 
-Four times the length takes **{tiled:.1f} times** the memory in tiles, and {whole:.1f} times without
+Four times the length takes **{chunked:.1f} times** the memory in chunks, and {whole:.1f} times without
 them. That is the most that one worker holds in a step, as `tracemalloc` counts it, beyond the
 weights and Adam's state. The causal mask still has a byte for every query and key.
 
@@ -127,7 +133,7 @@ Measured on {record.describe(results["environment"])}.
 def main() -> None:
     results = {"environment": record.environment("torch"), "seconds": {}, "megabytes": {}}
     for length in LENGTHS:
-        names = TILED, WHOLE, PYTORCH
+        names = CHUNKED, WHOLE, PYTORCH
         found = by_turns({name: partial(timed_turns, name, length) for name in names})
         results["seconds"][str(length)] = {name: turns[1:] for name, turns in found.items()}
         results["megabytes"][str(length)] = {name: megabytes(name, length) for name in names[:2]}

@@ -131,7 +131,7 @@ differ there.
 
 {record.table([*header, *FRAMES], rows)}
 
-The last two columns count how often a number or a name comes through unchanged, in 20 made-up
+The last two columns count how often a number or a name comes through unchanged, in 20 synthetic
 sentences each, such as "{FRAMES["names"][1][0].format(NAMES[0])}"
 On Multi30k the test split is test2016. The table's first row has a mean of
 {later["test2017"]:.1f} on test2017 and {later["MSCOCO"]:.1f} on MSCOCO.

@@ -32,8 +32,8 @@ class HidingTranslator(TorchTranslator):
     def update_twin(self) -> None:
         """Numbers every weight of the twin, and sees where the change of layout sends each."""
         ours, numbers, count = self.twin.state_dict(), {}, 0
-        for name, array in ours.items():
-            numbers[name] = np.arange(count, count := count + array.size).reshape(array.shape)
+        for name, x in ours.items():
+            numbers[name] = np.arange(count, count := count + x.numel()).reshape(x.shape)
         flat, theirs = np.empty(count, np.float32), self.state_dict()
         for name, places in in_torch_layout(numbers, self.twin.config).items():
             flat[places.numpy()] = theirs[name].numpy()

@@ -97,6 +97,7 @@ class TorchTranslator(nn.Module):
 
 def in_torch_layout(arrays: dict[str, np.ndarray], config: TransformerConfig) -> dict:
     """minitfm's weights, or their gradients, under TorchTranslator's names."""
+    arrays = {name: np.asarray(values) for name, values in arrays.items()}
     result = {"embedding.weight": arrays["embedding.table"]}
 
     def linear(theirs: str, *ours: str) -> None:

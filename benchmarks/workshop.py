@@ -30,7 +30,9 @@ def gaps(sources: list[str], targets: list[str]) -> dict[str, float]:
     logits = ours["decode"](weights, target, *memory).data
     ours["backward"](ours["loss_of"](weights, source, target))
     model.loss(source, target).backward()
-    gradients = (abs(weights[name].grad - p.grad).max() for name, p in model.named_parameters())
+    gradients = (
+        abs(weights[name].grad - p.grad.data).max() for name, p in model.named_parameters()
+    )
     return {
         "logits": float(abs(logits - model(source, target).data).max()),
         "gradients": float(np.max(list(gradients))),

@@ -3,30 +3,18 @@
 docs/api.md lists what is public. Importing this loads NumPy and little else.
 """
 
-import importlib
 from typing import TYPE_CHECKING, Any
 
 from minitfm import nn, ops, optim
-from minitfm.aliases import missing
 from minitfm.autograd import gradients, op
 from minitfm.backend import array_module
 from minitfm.context import no_grad
 from minitfm.errors import GradientError, InputError
-from minitfm.models import (
-    Encoder,
-    EncoderConfig,
-    LanguageModel,
-    LanguageModelConfig,
-    Transformer,
-    TransformerConfig,
-    VisionConfig,
-    VisionTransformer,
-)
 from minitfm.nn.penalties import penalties
+from minitfm.on_demand import on_demand
 from minitfm.ops.noise import dropout_on
 from minitfm.optim.defaults import PaperAdam as Adam
 from minitfm.optim.defaults import PlainSGD as SGD
-from minitfm.optim.muon import Muon
 from minitfm.tensors.functions import DTYPES, FUNCTIONS
 from minitfm.tensors.tensor import Tensor
 from minitfm.version import __version__ as __version__
@@ -39,27 +27,37 @@ if TYPE_CHECKING:
     from minitfm.experiments.compare import compare
     from minitfm.experiments.evaluate import evaluate
     from minitfm.experiments.sweep import sweep
+    from minitfm.models import Encoder, LanguageModel, Transformer, VisionTransformer
+    from minitfm.models.config import (
+        EncoderConfig,
+        LanguageModelConfig,
+        TransformerConfig,
+        VisionConfig,
+    )
+    from minitfm.optim.muon import Muon
     from minitfm.pretrained.export import export
     from minitfm.runs.load import load
     from minitfm.runs.weights import load_weights, save
     from minitfm.training.train import train
     from minitfm.viz.explain.explain import explain
 
-# No model needs these, and most bring other libraries. So each is imported when it is first used.
 _ON_DEMAND = {
-    "compare": "minitfm.experiments.compare",
-    "detect_anomaly": "minitfm.debug.anomalies",
-    "gradcheck": "minitfm.debug.gradcheck",
-    "watch": "minitfm.debug.watching",
-    "evaluate": "minitfm.experiments.evaluate",
-    "explain": "minitfm.viz.explain.explain",
-    "export": "minitfm.pretrained.export",
-    "load": "minitfm.runs.load",
-    "load_corpus": "minitfm.data.load_corpus",
-    "load_weights": "minitfm.runs.weights",
-    "save": "minitfm.runs.weights",
-    "sweep": "minitfm.experiments.sweep",
-    "train": "minitfm.training.train",
+    "minitfm.cuda": "",
+    "minitfm.data.load_corpus": "load_corpus",
+    "minitfm.debug.anomalies": "detect_anomaly",
+    "minitfm.debug.gradcheck": "gradcheck",
+    "minitfm.debug.watching": "watch",
+    "minitfm.experiments.compare": "compare",
+    "minitfm.experiments.evaluate": "evaluate",
+    "minitfm.experiments.sweep": "sweep",
+    "minitfm.models": "Encoder LanguageModel Transformer VisionTransformer",
+    "minitfm.models.config": "EncoderConfig LanguageModelConfig TransformerConfig VisionConfig",
+    "minitfm.optim.muon": "Muon",
+    "minitfm.pretrained.export": "export",
+    "minitfm.runs.load": "load",
+    "minitfm.runs.weights": "load_weights save",
+    "minitfm.training.train": "train",
+    "minitfm.viz.explain.explain": "explain",
 }
 
 __all__ = [
@@ -104,10 +102,5 @@ __all__ = [
 
 def __getattr__(name: str) -> Any:
     """PyTorch's functions are here, so that `from minitfm import *` leaves Python's `sum` be."""
-    if name == "cuda":  # for `cuda.is_available()`
-        return importlib.import_module("minitfm.cuda")
-    if name in DTYPES or name in FUNCTIONS:
-        return DTYPES.get(name) or FUNCTIONS[name]
-    if name not in _ON_DEMAND:
-        missing("minitfm", name)
-    return getattr(importlib.import_module(_ON_DEMAND[name]), name)
+    found = name != "cuda" and (DTYPES.get(name) or FUNCTIONS.get(name))  # that one is the folder
+    return found or on_demand(__name__, name, _ON_DEMAND)

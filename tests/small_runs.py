@@ -59,3 +59,8 @@ def contents(run):
 def shell_words(command):
     """As the shell reads them. On Windows a backslash escapes nothing."""
     return shlex.split(command.replace("\\", "\\\\") if os.name == "nt" else command)
+
+
+def values_of(module):
+    """A copy of its weights. A `state_dict()` would change with them."""
+    return {name: tensor.numpy().copy() for name, tensor in module.state_dict().items()}

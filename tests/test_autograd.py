@@ -1,4 +1,5 @@
 import gc
+import sys
 import threading
 import weakref
 
@@ -129,12 +130,23 @@ def test_pytorchs_spelling():
     assert repr(leaf([1.5])) == "Tensor([1.5], requires_grad=True)"
 
 
-def test_a_tracked_tensor_is_never_changed_in_place():
-    x = y = leaf([1.0])
-    y += 1
-    assert x.numpy().tolist() == [1]
-    with pytest.raises(TypeError):
+def test_a_weight_is_never_changed_while_ops_are_recorded():
+    x = leaf([1.0])
+    with pytest.raises(TypeError, match="no_grad"):
+        x += 1
+    with pytest.raises(TypeError, match="no_grad"):
         x[0] = 2
+    assert x.tolist() == [1]
+
+
+def test_a_sum_is_a_few_python_calls():
+    a, b, calls = leaf([1.0]), leaf([2.0]), []
+    sys.setprofile(lambda frame, event, _: calls.append(event == "call"))
+    try:
+        a + b
+    finally:
+        sys.setprofile(None)
+    assert 0 < sum(calls) <= 20
 
 
 def test_grads_are_separate_writable_arrays():

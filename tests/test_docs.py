@@ -6,10 +6,10 @@ import re
 from pathlib import Path
 
 import pytest
-from minitfm.tensor_like import WORDS
 
 import minitfm
 from benchmarks import report
+from minitfm.tensors.functions import FUNCTIONS
 
 ROOT = Path(__file__).parent.parent
 API = (ROOT / "docs" / "api.md").read_text(encoding="utf-8")
@@ -33,7 +33,7 @@ def test_the_page_for_pytorch_users_runs_and_lists_every_word():
             assert all(hasattr(holder, name) for name in names)
         else:
             words.update(names)
-    assert words == WORDS.keys()
+    assert words == FUNCTIONS.keys()
 
 
 def test_every_public_name_exists_with_its_listed_arguments_in_order():

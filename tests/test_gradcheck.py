@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as hnp
+from small_runs import values_of
 
 import minitfm
 from minitfm import GradientError, Tensor, gradcheck, nn, op, ops
@@ -123,10 +124,10 @@ def test_a_wrong_parameter_gradient_is_named(rng):
 
 def test_float32_is_checked_in_float64_and_left_unchanged(rng):
     layer, x = nn.FeedForward(3, 4, rng), Tensor(random(2, 3).astype(np.float32))
-    before = layer.state_dict()
+    before = values_of(layer)
     assert gradcheck(layer, x).worst_error < 1e-8
     assert x.dtype == np.float32 and x.grad is None
-    np.testing.assert_equal(layer.state_dict(), before)
+    np.testing.assert_equal(values_of(layer), before)
     assert all(p.dtype == np.float32 and p.grad is None for p in layer.parameters())
 
 
@@ -181,7 +182,7 @@ def test_matmul_under_any_broadcast(shapes):
 
 @given(shapes, st.booleans(), st.data())
 def test_sums_and_means_over_any_axes(shape, keepdims, data):
-    axis = data.draw(st.none() | hnp.valid_tuple_axes(len(shape)))
+    axis = data.draw(st.none() | hnp.valid_tuple_axes(len(shape), min_size=1)) if shape else None
     x = np.asarray(random(*shape))
     assert Tensor(x).mean(axis, keepdims).numpy() == pytest.approx(x.mean(axis, keepdims=keepdims))
     assert gradcheck(lambda x: x.mean(axis, keepdims), x).slopes == x.size

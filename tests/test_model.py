@@ -3,6 +3,7 @@ import math
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from small_runs import values_of
 
 from minitfm import InputError, Transformer, TransformerConfig, dropout_on, gradients, nn, ops
 from minitfm.context import overriding
@@ -116,13 +117,13 @@ def test_untying_adds_two_tables():
 
 def test_weights_load_whole_or_not_at_all():
     model, other = small(0), small(1)
-    before = model.state_dict()
+    before = values_of(model)
     with pytest.raises(InputError, match=r"encoder\.1\.self_attention\.value\.weight"):
         model.load_state_dict(
             other.state_dict() | {"encoder.1.self_attention.value.weight": np.zeros(3)}
         )
     with pytest.raises(InputError, match="spare"):
         model.load_state_dict(other.state_dict() | {"spare": np.zeros(3)})
-    np.testing.assert_equal(model.state_dict(), before)
+    np.testing.assert_equal(values_of(model), before)
     model.load_state_dict(other.state_dict())
     assert_array_equal(model(SOURCE, TARGET).numpy(), other(SOURCE, TARGET).numpy())

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
-from small_runs import stored, train_small
+from small_runs import stored, train_small, values_of
 
 from minitfm import SGD, Adam, Muon, Transformer, TransformerConfig, dropout_on
 from minitfm.ops.noise import DropoutSpec, word_dropout
@@ -50,7 +50,7 @@ def test_a_gradient_of_zero_moves_nothing():
 
 def test_matrices_follow_muon_and_the_rest_follow_adam():
     model, twin, rng = small_model(), small_model(), np.random.default_rng(0)
-    muon, adam, start = Muon(model, 0.1), Adam(twin.parameters(), 0.1), model.state_dict()
+    muon, adam, start = Muon(model, 0.1), Adam(twin.parameters(), 0.1), values_of(model)
     wanted, velocities = dict(start), dict.fromkeys(start, 0)
     for _ in range(3):
         for (name, ours), theirs in zip(model.named_parameters(), twin.parameters(), strict=True):
@@ -61,20 +61,20 @@ def test_matrices_follow_muon_and_the_rest_follow_adam():
                 wanted[name] = wanted[name] - 0.1 * 0.2 * max(ours.shape) ** 0.5 * direction
         muon.step()
         adam.step()
-    for name, by_adam in twin.state_dict().items():
+    for name, by_adam in values_of(twin).items():
         if not name.endswith(".weight"):
             wanted[name] = by_adam
-        assert_allclose(model.state_dict()[name], wanted[name], atol=1e-9, err_msg=name)
+        assert_allclose(values_of(model)[name], wanted[name], atol=1e-9, err_msg=name)
 
 
 @pytest.mark.parametrize("kind", [SGD, Adam, Muon])
 def test_weight_decay_shrinks_matrices_and_spares_gains(kind):
     model = small_model()
-    before = model.state_dict()
+    before = values_of(model)
     for parameter in model.parameters():
         parameter.grad = np.zeros(parameter.shape)
     kind(model if kind is Muon else model.parameters(), 0.1, weight_decay=2).step()
-    for name, after in model.state_dict().items():
+    for name, after in values_of(model).items():
         assert_allclose(after, before[name] * (0.8 if after.ndim == 2 else 1))
 
 

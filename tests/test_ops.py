@@ -133,7 +133,7 @@ def test_one_dropout_layer_at_three_sites_has_three_masks_each_with_its_own_back
     assert len({output.numpy().tobytes() for output in outputs}) == 3
     for x, output in zip(inputs, outputs, strict=True):
         assert_array_equal(x.grad, output.numpy())
-    assert_array_equal(layer(inputs[0]).numpy(), 1)  # evaluation is the identity
+    assert_array_equal(layer.eval()(inputs[0]).numpy(), 1)  # evaluation is the identity
 
 
 def test_dropout_keeps_the_mean_and_its_masks_are_independent():

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from small_runs import values_of
 
 import minitfm
 from minitfm import models
@@ -40,16 +41,19 @@ def figures(name):
     family, changes = MODELS[name]
     config = getattr(models, f"{family}Config")(**SMALL | changes)
     model, rng = getattr(models, family)(config, seed=3), np.random.default_rng(0)
-    weights = model.state_dict()
+    names = json.loads(RECORDED.read_text())[name]["names"].split()
+    weights, parameters = values_of(model), dict(model.named_parameters())
+    weights, parameters = [weights[n] for n in names], [parameters[n] for n in names]
     inputs = (SOURCE, TARGET) if family in ("Transformer", "T5") else (TARGET,)
-    for parameter in model.astype(np.float64).parameters():
+    assert len(model.astype(np.float64).parameters()) == len(names)
+    for parameter in parameters:
         parameter.data += rng.normal(0, 0.3, parameter.shape)
     with minitfm.dropout_on(5):
         loss = model.loss(*inputs, *HIDDEN * (family == "Encoder"), smoothing=0.1)
-    arrays = [model(*inputs).data, loss.data, *minitfm.gradients(loss, model.parameters())]
+    arrays = [model(*inputs).data, loss.data, *minitfm.gradients(loss, parameters)]
     return {
-        "names": " ".join(weights),
-        "first weights": zlib.crc32(b"".join(array.tobytes() for array in weights.values())),
+        "names": " ".join(names),
+        "first weights": zlib.crc32(b"".join(array.tobytes() for array in weights)),
         "logits, loss, gradients": [float((a * rng.normal(size=a.shape)).sum()) for a in arrays],
     }
 
@@ -60,8 +64,3 @@ def test_a_seed_gives_the_same_model(name):
     numbers = "logits, loss, gradients"
     np.testing.assert_allclose(now.pop(numbers), then.pop(numbers), rtol=1e-10, atol=1e-12)
     assert now == then
-
-
-if __name__ == "__main__":
-    rows = (f" {json.dumps(name)}: {json.dumps(figures(name))}" for name in MODELS)
-    print("{\n" + ",\n".join(rows) + "\n}")

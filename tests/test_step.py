@@ -3,15 +3,16 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from small_runs import values_of
 from threadpoolctl import threadpool_info
 
 from minitfm import SGD, Adam, Tensor, Transformer, TransformerConfig
 from minitfm.data.batching import Batch, pad
+from minitfm.nn.utils import clip_grad_norm
 from minitfm.ops.noise import dropout_seed
 from minitfm.optim import schedules
-from minitfm.optim.optimizers import clip_grad_norm
 from minitfm.parallel.threads import cpu_workers
-from minitfm.training.step import train_step
+from minitfm.training.step import plain_step, train_step
 
 BATCH = Batch(
     pad([[4, 5, 3], [6, 3], [7, 7, 4, 3], [5, 3], [4, 3]]),
@@ -58,7 +59,7 @@ def test_clipping_keeps_the_direction(limit, factor):
     a, b = Tensor(0.0, requires_grad=True), Tensor([0.0], requires_grad=True)
     (3 * a + 4 * b).sum().backward()
     assert clip_grad_norm([a, b], limit) == 5
-    assert (a.grad, b.grad[0]) == pytest.approx((3 * factor, 4 * factor))
+    assert (a.grad.item(), b.grad.item()) == pytest.approx((3 * factor, 4 * factor))
 
 
 @pytest.mark.parametrize(("threads", "accumulate"), [(2, 1), (1, 3), (2, 2), (3, 4)])
@@ -77,6 +78,22 @@ def test_threads_and_accumulation_give_the_step_of_the_whole_batch(threads, accu
         assert_allclose(ours.data, expected.data, atol=1e-12)
 
 
+def test_the_plain_step_is_the_trainers_step():
+    plain, trained = small_model(), small_model()
+    first, second = Adam(plain.parameters(), 0.1), Adam(trained.parameters(), 0.1)
+    for _ in range(3):
+        loss = plain_step(plain, first, BATCH, clip=0.5)
+        assert loss == train_step(trained, second, BATCH, clip=0.5).loss
+    np.testing.assert_equal(values_of(plain), values_of(trained))
+
+
+def test_a_frozen_weight_does_not_decay():
+    model = small_model()
+    before = model.embedding.table.requires_grad_(False).numpy().copy()
+    train_step(model, Adam(model.parameters(), 0.1, weight_decay=1), BATCH)
+    np.testing.assert_equal(model.embedding.table.numpy(), before)
+
+
 def test_each_step_shard_and_seed_has_its_own_dropout():
     assert len({dropout_seed(*key) for key in np.ndindex(3, 3, 3)}) == 27
     model = small_model(dropout=0.3)
@@ -87,9 +104,9 @@ def test_each_step_shard_and_seed_has_its_own_dropout():
 def test_a_gradient_that_is_not_finite_leaves_the_weights_alone():
     model = small_model()
     model.decoder[0].feed_forward.expand.bias.data[0] = np.nan
-    before = model.state_dict()
+    before = values_of(model)
     assert np.isnan(train_step(model, Adam(model.parameters()), BATCH).loss)
-    np.testing.assert_equal(model.state_dict(), before)
+    np.testing.assert_equal(values_of(model), before)
 
 
 def test_workers_pass_on_an_error_and_restore_blas():

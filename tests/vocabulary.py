@@ -37,6 +37,13 @@ T.ones_like(x) | T.zeros(n, k) | T.ones((n,), dtype=T.long) | T.eye(n) | T.full(
 T.arange(n) | T.arange(1, 2 + n, 0.5) | T.linspace(0, 1, n) | T.tensor([1.5, n]) | T.tensor([[n]])
 T.randn(n, k).shape | T.randn_like(x.float()).dtype == T.float32 | T.randint(1, (n,))
 T.rand(n).shape | T.multinomial(T.eye(n), 1) | T.as_tensor(np.ones(n)) | T.from_numpy(np.ones(n))
+x.sign() | u.argsort(d, keep) | x.argsort(dim=d, descending=keep, stable=True) | x.sort(stable=True)
+T.randperm(n).sort()[0] | x.add(y, alpha=2) | T.sub(x, other=y, alpha=3) | x.mul(y) | x.div(n)
+x.addcmul(x, y, value=2) | x / 2 | x * 0.5 | x.exp() | m.T | x.sum(axis=d, keepdims=keep)
+x.reshape(-1)[None].repeat_interleave(n) | x.squeeze((d,)) | u.topk(1, dim=d, sorted=True)
+T.zeros(size=(n, k)) | T.eye(n, k) | T.arange(start=1, end=n + 2, step=2) | T.full((n,), 3)
+T.randint(low=2, high=3, size=(n,)) | T.zeros_like(x, dtype=T.float64) | x.to(y) | T.sum(input=x)
+T.multinomial(T.eye(n), 2, replacement=True) | x.all(dim=d, keepdim=keep) | x.split(1, dim=d)
 T.empty(n).shape | T.rand_like(x.float()).shape | T.empty_like(x).shape | F.one_hot(i, x.size(d))
 """
 FLOATS = """
@@ -50,6 +57,9 @@ x.softmax(d) | T.softmax(x, dim=d) | F.log_softmax(x, dim=d) | T.nn.LogSoftmax(d
 T.nn.Softmax(dim=d)(x) | x.masked_fill(x < x.amax(d, True), float("-inf")).softmax(d)
 T.nn.Sequential(T.nn.ReLU(), T.nn.Tanh())(x) | F.linear(x, m[None, 0].expand(n, -1))
 F.layer_norm(w.mT if w.ndim > 1 else w, w.shape[-2:][:1]) | F.mse_loss(x, p)
+x.addcdiv(y, p, value=2) | x.norm(float("inf"), d, keep) | T.nn.RMSNorm(x.size(-1)).to(x)(x / 99)
+T.nn.RMSNorm(x.size(-1), eps=0.5).to(x)(x) | T.nn.LayerNorm(x.size(-1), 0.5, bias=False).to(x)(x)
+x.allclose(x + 1, atol=2) | F.mse_loss(x, p, reduction="none") | T.nn.MSELoss(reduction="sum")(x, p)
 F.mse_loss(x, p, reduction="sum") | F.dropout(x, 0.5, training=False)
 F.cross_entropy(m, m.argmin(1)) | F.cross_entropy(m.T[None], m.argmin(1)[None], label_smoothing=0.1)
 F.cross_entropy(m, m.argmin(1), ignore_index=0, reduction="sum")

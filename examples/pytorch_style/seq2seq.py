@@ -16,9 +16,8 @@ class Norm(nn.Module):
 
     def forward(self, x):
         variance = x.var(dim=-1, keepdim=True, unbiased=False)
-        return (x - x.mean(-1, keepdim=True)) * torch.rsqrt(
-            variance + 1e-5
-        ) * self.gain + self.shift
+        normal = (x - x.mean(-1, keepdim=True)) * torch.rsqrt(variance + 1e-5)
+        return normal * self.gain + self.shift
 
 
 class Attention(nn.Module):

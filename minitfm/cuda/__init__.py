@@ -5,7 +5,7 @@
     overrides.py which op runs as which    deferred.py  how several ops become one kernel
     step.py      a training step           graphs.py    records a step, and replays it
     weights.py   all parameters in one     update.py    clipping, the loss scale and Adam
-    muon.py      Muon's share of that      inference.py validation and decoding
+    muon.py      Muon's part of that       inference.py validation and decoding
     check.py     kernels against arrays
 
 training/gpu_path.py picks the fastest path that passes that check. These files need CuPy. Without

@@ -4,78 +4,54 @@ Activations are [batch, time, width]. A layer with random weights takes a NumPy 
 or else draws from the one that `minitfm.manual_seed` sets.
 """
 
-from typing import NoReturn
+from typing import Any
 
-from minitfm.aliases import missing
-from minitfm.nn import functional, init, utils
+from minitfm.nn import utils
 from minitfm.nn.attention import CrossAttention, SelfAttention
 from minitfm.nn.cache import KVCache
-from minitfm.nn.containers import ModuleDict, ModuleList, Sequential
 from minitfm.nn.embeddings import Embedding, SinusoidalPositions, sinusoids
-from minitfm.nn.experts import MixtureOfExperts
-from minitfm.nn.functions import (
-    GELU,
-    CrossEntropyLoss,
-    Identity,
-    LeakyReLU,
-    LogSoftmax,
-    MSELoss,
-    ReLU,
-    Sigmoid,
-    SiLU,
-    Softmax,
-    Tanh,
-)
 from minitfm.nn.layers import Dropout, FeedForward, LayerNorm, Linear, RMSNorm
-from minitfm.nn.lora import add_adapters, merged_weights
 from minitfm.nn.masks import causal_mask, padding_mask
 from minitfm.nn.module import Module, Parameter
 from minitfm.nn.positions import LearnedPositions, RelativeBias, RotaryPositions
 from minitfm.nn.residual import PostNorm, PreNorm
+from minitfm.on_demand import on_demand
+
+_ON_DEMAND = {
+    "minitfm.nn.containers": "ModuleDict ModuleList Sequential",
+    "minitfm.nn.experts": "MixtureOfExperts",
+    "minitfm.nn.functional": "",
+    "minitfm.nn.functions": "CrossEntropyLoss GELU Identity LeakyReLU LogSoftmax MSELoss ReLU "
+    "Sigmoid SiLU Softmax Tanh",
+    "minitfm.nn.init": "",
+    "minitfm.nn.lora": "add_adapters merged_weights",
+}
 
 __all__ = [
-    "GELU",
     "CrossAttention",
-    "CrossEntropyLoss",
     "Dropout",
     "Embedding",
     "FeedForward",
-    "Identity",
     "KVCache",
     "LayerNorm",
-    "LeakyReLU",
     "LearnedPositions",
     "Linear",
-    "LogSoftmax",
-    "MSELoss",
-    "MixtureOfExperts",
     "Module",
-    "ModuleDict",
-    "ModuleList",
     "Parameter",
     "PostNorm",
     "PreNorm",
     "RMSNorm",
-    "ReLU",
     "RelativeBias",
     "RotaryPositions",
     "SelfAttention",
-    "Sequential",
-    "SiLU",
-    "Sigmoid",
     "SinusoidalPositions",
-    "Softmax",
-    "Tanh",
-    "add_adapters",
     "causal_mask",
-    "functional",
-    "init",
-    "merged_weights",
     "padding_mask",
     "sinusoids",
     "utils",
 ]
+__all__ += [*" ".join(_ON_DEMAND.values()).split(), "functional", "init"]
 
 
-def __getattr__(name: str) -> NoReturn:
-    missing("minitfm.nn", name)
+def __getattr__(name: str) -> Any:
+    return on_demand(__name__, name, _ON_DEMAND)

@@ -4,8 +4,10 @@ These show that autograd alone is enough, and the tests hold the fused ops to th
 model this way, at a fraction of the speed: `with overriding(EQUATIONS): ...`
 """
 
+from __future__ import annotations
+
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -18,7 +20,9 @@ from minitfm.ops.heads import join_heads, split_heads
 from minitfm.ops.noise import DropoutSpec
 from minitfm.ops.norm import EPSILON
 from minitfm.ops.rotary import NO_SCALING, RopeScaling, rotary_angles
-from minitfm.tensors.tensor import Tensor
+
+if TYPE_CHECKING:
+    from minitfm.tensors.tensor import Tensor
 
 
 def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:

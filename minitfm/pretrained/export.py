@@ -24,7 +24,7 @@ from minitfm.models import (
     Transformer,
     VisionTransformer,
 )
-from minitfm.nn import merged_weights
+from minitfm.nn.lora import merged_weights
 from minitfm.nn.skip_init import SkipInit
 from minitfm.pretrained import as_marian
 from minitfm.pretrained.checkpoint import LAYOUTS

@@ -12,6 +12,7 @@ from minitfm.aliases import with_aliases
 from minitfm.backend import array_module
 from minitfm.ops import basic, extras
 from minitfm.tensors.promotion import floating, wrapped
+from minitfm.tensors.shapes import axis_of
 
 if TYPE_CHECKING:
     from minitfm.tensors.tensor import Tensor
@@ -74,7 +75,7 @@ class Reductions:
 
     @with_aliases
     def cumsum(self: Tensor, dim: int) -> Tensor:
-        return extras.cumsum(self, dim)
+        return extras.cumsum(self, axis_of(self, dim))
 
     @with_aliases
     def logsumexp(self: Tensor, dim: Any, keepdim: bool = False) -> Tensor:

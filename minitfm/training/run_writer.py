@@ -10,7 +10,8 @@ import numpy as np
 
 from minitfm.data.seen import Seen
 from minitfm.errors import InputError
-from minitfm.nn import Module, merged_weights
+from minitfm.nn import Module
+from minitfm.nn.lora import merged_weights
 from minitfm.nn.state import load_parameters, on_host
 from minitfm.optim.optimizers import Descent
 from minitfm.runs import storage

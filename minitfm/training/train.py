@@ -13,7 +13,7 @@ from minitfm.data.readers.reading import counted
 from minitfm.data.running_text import Text
 from minitfm.errors import InputError, RunStopped
 from minitfm.machine import choose_device, describe_device, first_line, is_gpu_error
-from minitfm.nn import add_adapters
+from minitfm.nn.lora import add_adapters
 from minitfm.nn.skip_init import SkipInit
 from minitfm.nn.state import load_parameters
 from minitfm.optim import schedules

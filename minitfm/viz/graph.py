@@ -1,9 +1,9 @@
 """The autograd graph of a small expression, with each value and each gradient."""
 
-import inspect
-import itertools
 from __future__ import annotations
 
+import inspect
+import itertools
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -32,7 +32,7 @@ class Box:
     formula: str
     value: str = ""
     gradient: str = ""
-    gradients: list[tuple["Box", str]] = field(default_factory=list)  # each input, and what it got
+    gradients: list[tuple[Box, str]] = field(default_factory=list)  # each input, and what it got
     compound: bool = False  # whether the formula needs brackets inside another
 
 

@@ -6,6 +6,7 @@ import sys
 import numpy as np
 import pytest
 from safetensors.numpy import save_file
+from small_runs import values_of
 
 import minitfm
 from minitfm import InputError
@@ -19,7 +20,7 @@ CONFIG |= {"num_hidden_layers": 2, "intermediate_size": 6, "tie_word_embeddings"
 MODEL = LLAMA.model(LLAMA.config(Options(CONFIG), ()))
 TENSORS = {
     "model." + LLAMA.their_name(name)[0]: (values.T if name.endswith("weight") else values).copy()
-    for name, values in MODEL.state_dict().items()
+    for name, values in values_of(MODEL).items()
 }
 TABLE = TENSORS["model.embed_tokens.weight"]
 

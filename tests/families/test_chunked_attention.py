@@ -1,4 +1,4 @@
-"""Attention in tiles gives what the usual op gives, in less memory."""
+"""Chunked attention gives what the usual op gives, in less memory."""
 
 import tracemalloc
 
@@ -6,10 +6,9 @@ import numpy as np
 import pytest
 
 from minitfm import LanguageModel, Tensor, gradients, ops
-from minitfm.context import overriding
 from minitfm.data.windows import Windows
-from minitfm.ops import tiles
-from minitfm.ops.chunked_attention import TILES, chunked_attention, tiles_of
+from minitfm.ops.chunked_attention import LONG, chunked_attention, tiles_of
+from minitfm.ops.equations import EQUATIONS
 from minitfm.parallel.ranks import World
 from minitfm.runs.memory import bytes_needed
 from minitfm.runs.presets import PRESETS
@@ -44,13 +43,24 @@ def test_the_hidden_half_is_skipped():
     assert [tile.keys.stop for tile in found] == list(range(8, 65, 8))
 
 
-def test_a_bias_or_shared_keys_get_the_usual_form(rng, monkeypatch):
-    monkeypatch.setattr(tiles, "LONG", 1)
-    x, bias = (Tensor(rng.standard_normal(shape)) for shape in [(2, 3, 4), (2, 3, 3)])
-    for arguments in [(x, x, x, None, 2, None, bias), (x, x[:1], x[:1])]:
-        with overriding(TILES):
-            found = ops.attention(*arguments)
-        np.testing.assert_array_equal(found.data, ops.attention(*arguments).data)
+def test_a_long_input_may_still_have_a_bias_or_shared_keys(rng):
+    x, bias = (Tensor(rng.standard_normal(shape)) for shape in [(2, LONG, 4), (2, LONG, LONG)])
+    for arguments in [(x, x, x, None, 2, None, bias), (x, x[:1], x[:1]), (x, x, x)]:
+        wanted = EQUATIONS[ops.attention](*arguments)
+        np.testing.assert_allclose(ops.attention(*arguments).data, wanted.data, atol=1e-12)
+
+
+def test_the_memory_of_a_loss_grows_as_the_length(rng):
+    def peak(length):
+        shape = {"layers": 1, "d_model": 64, "d_ff": 256, "vocab_size": 50, "context": length}
+        model = LanguageModel(PRESETS["gpt"].changed(shape).model)
+        tracemalloc.start()
+        model.loss(rng.integers(50, size=(1, length + 1))).backward()
+        most = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        return most
+
+    assert peak(2048) < 5 * peak(512)
 
 
 def test_a_training_steps_memory_grows_as_the_length(rng):

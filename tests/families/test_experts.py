@@ -20,9 +20,29 @@ def test_it_is_the_gated_sum_and_only_the_chosen_experts_compute(chosen, rng):
     scores = layer.router(x).numpy()
     gates = np.exp(scores) * (scores >= np.sort(scores)[..., -chosen, None])
     wanted = sum(gates[..., [i]] * expert(x).numpy() for i, expert in enumerate(experts))
+    total = (np.exp(scores) if chosen == 1 else gates).sum(-1, keepdims=True)  # Switch's, for one
     with minitfm.watch(layer, "experts.*") as seen:
-        np.testing.assert_allclose(layer(x).numpy(), wanted / gates.sum(-1)[..., None], atol=1e-5)
+        np.testing.assert_allclose(layer(x).numpy(), wanted / total, atol=1e-5)
     assert sum(len(answers) for (answers,) in seen.values()) == 21 * chosen
+
+
+@pytest.mark.parametrize("switch", [True, False])
+def test_with_one_chosen_expert_the_task_teaches_the_router(switch, rng):
+    config = models.LanguageModelConfig(**SMALL, experts=3, chosen_experts=1, switch=switch)
+    model = models.LanguageModel(config)
+    model.loss(rng.integers(0, 11, (2, 6))).backward()
+    assert bool(model.layers[0].feed_forward.router.weight.grad.abs().max() > 1e-9) == switch
+
+
+def test_padding_does_not_move_the_balancing_loss():
+    model = models.Transformer(models.TransformerConfig(**SMALL, experts=4))
+
+    def balance(padding):
+        with minitfm.penalties() as extras:
+            model.loss(*(np.array([ids + [0] * padding]) for ids in ([4, 5, 3], [2, 6, 7, 3])))
+        return [each.item() for each in extras]
+
+    assert balance(5) == pytest.approx(balance(0), abs=1e-8)
 
 
 def test_imbalance_is_nothing_when_even_and_largest_when_one_takes_all():

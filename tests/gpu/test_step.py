@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from minitfm.cuda.shapes import filled_out
 from small_gpu_runs import Run, batch
+from small_runs import values_of
 
 from minitfm.cuda import step as step_module
 from minitfm.cuda.precision import obstacle_to
@@ -184,7 +185,7 @@ def test_weights_changed_between_steps_reach_the_bf16_copy():
     if obstacle := obstacle_to("bf16"):
         pytest.skip(obstacle)
     run = Run("cuda", gpu_path="graphs", precision="bf16", dropout=0)
-    first = run.model.state_dict()
+    first = values_of(run.model)
     losses = run.train([BATCHES[0]] * 3)[:, 0]
     assert losses[-1] < 0.9 * losses[0]
     run.model.load_state_dict(first)

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import torch
 import transformers as hf
+from small_runs import values_of
 from transformers.models.t5.modeling_t5 import T5Attention
 
 from minitfm import gradients, nn, ops, penalties, watch
@@ -151,7 +152,7 @@ def assert_same_gradients(ours, loss, theirs, folder):
     for values in (*theirs.parameters(), *theirs.buffers()):
         values.data = 0 * values.data if values.grad is None else values.grad
     theirs.save_pretrained(folder)
-    expected = load_model(folder).state_dict()
+    expected = values_of(load_model(folder))
     whole = np.sqrt(sum((gradient**2).sum() for gradient in expected.values()))
     for key, gradient in zip(expected, gradients(loss, ours.parameters()), strict=True):
         if key == "embedding.table" and ours.config.pad:  # they hold the start token's input fixed

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 import torch
 from hypothesis import assume, given, settings
-from minitfm.tensor_like import WORDS
 from vocabulary import ANY_DTYPE, FLOATS, assert_same, expressions, outcome, variables
 
 import minitfm
+from minitfm.tensors.functions import FUNCTIONS
 
 
 def compare(expression, arrays, others):
@@ -66,5 +66,5 @@ def test_optimizers(name, options):
 
 
 def test_every_word_is_compared():
-    compared = {"retain_grad"} | {name for name in WORDS if f".{name}(" in ANY_DTYPE + FLOATS}
-    assert WORDS.keys() - compared == {"astype", "cuda", "device", "manual_seed"}
+    compared = {"retain_grad"} | {name for name in FUNCTIONS if f".{name}(" in ANY_DTYPE + FLOATS}
+    assert FUNCTIONS.keys() - compared == {"astype", "cuda", "device", "manual_seed"}

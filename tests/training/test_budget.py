@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from small_runs import train_small
+from small_runs import train_small, values_of
 
 import minitfm
 from minitfm.data.batching import Encoded, Examples
@@ -165,9 +165,9 @@ def test_copying_attention_of_any_shape_passes_on_what_fits_through_it(shape, ra
 def test_an_attention_with_parts_of_your_own_keeps_its_first_weights():
     attention = minitfm.nn.CrossAttention(16, 4)
     attention.query = minitfm.nn.FeedForward(16, 4)
-    before = attention.state_dict()
+    before = values_of(attention)
     first_attention.start_copying(attention)
-    np.testing.assert_equal(attention.state_dict(), before)
+    np.testing.assert_equal(values_of(attention), before)
 
 
 def test_a_run_starts_copying_only_when_asked(tmp_path):

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from small_runs import values_of
 from test_step import BATCH, small_model
 
 from minitfm import Adam
@@ -45,7 +46,7 @@ def test_forks_give_the_weights_of_threads_even_if_one_dies(count, accumulate, k
         if kill:
             os.kill(min(children() - before), signal.SIGKILL)
         assert [take_step(BATCH) for _ in range(2)] == results[2:]
-    np.testing.assert_equal(model.state_dict(), expected.state_dict())
+    np.testing.assert_equal(values_of(model), values_of(expected))
     assert children() == before
 
 

@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 from safetensors.numpy import load_file
-from small_runs import PAIRS, records, stored, train_small, write_corpus
+from small_runs import PAIRS, records, stored, train_small, values_of, write_corpus
 
 import minitfm
 from minitfm import InputError
@@ -22,7 +22,7 @@ def scripted_validation(monkeypatch, merits):
     seen, merits = [], iter(merits)
 
     def validate(self):
-        seen.append(self.translator.model.state_dict())
+        seen.append(values_of(self.translator.model))
         return Validation({"val_loss": 1.0}, [next(merits)], [])
 
     monkeypatch.setattr(TranslationValidator, "__call__", validate)
@@ -99,7 +99,7 @@ def test_a_first_step_that_compiles_does_not_use_up_the_warm_up(tmp_path, monkey
 def test_the_best_checkpoint_is_kept_not_the_last(tmp_path, monkeypatch):
     seen = scripted_validation(monkeypatch, [1, 3, 2])
     translator = train_small(tmp_path / "run", steps=6, validate_every=2)
-    np.testing.assert_equal(translator.model.state_dict(), seen[1])
+    np.testing.assert_equal(values_of(translator.model), seen[1])
 
 
 @pytest.mark.parametrize(("merit", "kept"), [(9, 4), (0, 3)])
@@ -111,7 +111,7 @@ def test_the_last_checkpoints_are_averaged_and_kept_if_better(tmp_path, monkeypa
         assert np.array_equal(
             load_file(tmp_path / "run/resume.safetensors")[f"weights/{name}"], seen[3][name]
         )
-    np.testing.assert_equal(translator.model.state_dict(), seen[kept])
+    np.testing.assert_equal(values_of(translator.model), seen[kept])
     assert not list((tmp_path / "run").glob("snapshot*"))
 
 

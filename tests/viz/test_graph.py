@@ -14,12 +14,12 @@ def cube(x):
 
 def table(function, *inputs):
     return {
-        box.formula: (box.value, box.gradient, [share for _, share in box.shares])
+        box.formula: (box.value, box.gradient, [dx for _, dx in box.gradients])
         for box in trace(function, *inputs)
     }
 
 
-def test_every_value_gradient_and_share_is_shown():
+def test_every_value_and_gradient_is_shown():
     assert table(lambda a, b: (a * b + a) ** 2, 2, 3) == {
         "((a * b) + a) ** 2": ("64", "1", ["16"]),
         "(a * b) + a": ("8", "16", ["16", "16"]),

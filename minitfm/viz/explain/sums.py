@@ -128,7 +128,7 @@ class Sums:
     def rotation(self, module: Any, x: np.ndarray) -> tuple[np.ndarray, Part]:
         self.require(module, nn.RotaryPositions)
         width = module.d_key
-        angles = np.tile(rotary_angles(len(x), width, module.base, module.stretch), 2)
+        angles = np.tile(rotary_angles(len(x), width, module.base, module.scaling), 2)
         heads = by_head(x, x.shape[1] // width)
         partners = np.concatenate([-heads[..., width // 2 :], heads[..., : width // 2]], -1)
         turned = heads * np.cos(angles) + partners * np.sin(angles)

@@ -1,6 +1,5 @@
-"""A habit from PyTorch or NumPy gives its usual answer, or an error that says what to write."""
+"""What is typed on a tensor gives PyTorch's answer, or an error that says what to write."""
 
-import copy
 import runpy
 from pathlib import Path
 
@@ -33,15 +32,12 @@ def test_equality_is_elementwise():
     assert value_and_slope(lambda x: x * (x != 1), x) == ([4, 0, 0], [1, 0, 1])
 
 
-def test_tensors_are_still_found_in_lists_sets_and_dictionaries():
-    a, twin, lone, lone_twin, other = leaf([1, 2]), leaf([1, 2]), leaf(1), leaf(1), leaf([1, 2, 3])
-    assert a in [None, other, twin, a] and a not in [twin, other] and lone not in [lone_twin]
-    assert [twin, a].index(a) == 1 and {a: 1, twin: 2}[a] == 1 and len({a, twin, a}) == 2
+def test_in_sets_and_dictionaries_a_tensor_is_equal_only_to_itself():
+    a, twin = leaf([1, 2]), leaf([1, 2])
+    assert {a: 1, twin: 2}[a] == 1 and len({a, twin, a}) == 2 and a in [None, a]
     assert Tensor(2.0) == Tensor(2.0) and 2 in a and 3 not in a
-    with pytest.warns(UserWarning, match=r"\(a == b\).all\(\)"):
-        bool(Tensor([1, 2]) == Tensor([1, 2]))
-    with pytest.raises(ValueError, match="broadcast"):
-        (a == other).all()
+    with pytest.raises(ValueError, match="ambiguous"):
+        bool(a == twin)
 
 
 def test_an_update_in_place_changes_the_weights():
@@ -50,9 +46,9 @@ def test_an_update_in_place_changes_the_weights():
     with no_grad():
         for w in weights:
             w -= 0.25 * w.grad
-            w.grad.data.zero_()
+            w.grad.zero_()
     assert [w.tolist() for w in weights] == [[0.5, 1], [1.5]] and not weights[0].grad.any()
-    with pytest.warns(UserWarning, match="no_grad"):
+    with pytest.raises(TypeError, match="no_grad"):
         w -= 0.25 * w.grad
 
 
@@ -68,12 +64,19 @@ def test_a_view_and_a_row_write_through():
     assert table.tolist() == [[0.5, 0.5]] * 2 and weight.tolist() == [[-2, -2], [-1.5, -1.5]]
 
 
-def test_a_named_slice_of_a_parameter_is_safe_to_add_to():
-    positions = nn.Parameter(np.zeros((3, 2)))
-    with no_grad():
-        x = positions[:2]
-        x += 1
-    assert x.tolist() == [[1, 1]] * 2 and not positions.numpy().any()
+def test_a_parameter_stays_one():
+    layer = nn.Linear(2, 2)
+    assert layer.weight.to("cpu") is layer.weight
+    with pytest.raises(TypeError, match="Wrap"):
+        layer.weight = layer.weight * 2
+
+
+def test_layers_start_in_training_mode_and_built_in_models_in_evaluation():
+    ones, ids = minitfm.ones(99), np.array([[1, 2, 3]])
+    assert not nn.Sequential(nn.Dropout(0.5))(ones).all() and nn.Dropout(0.5).eval()(ones).all()
+    model = LanguageModel(LanguageModelConfig(vocab_size=9, d_model=8, heads=2, dropout=0.5))
+    assert model(ids).equal(model(ids)) and not model.train()(ids).equal(model(ids))
+    assert minitfm.dropout_on(1)(model)(ids).equal(minitfm.dropout_on(1)(model)(ids))
 
 
 def test_a_buffer_stays_one_and_settings_have_both_names():
@@ -83,13 +86,12 @@ def test_a_buffer_stays_one_and_settings_have_both_names():
     assert layer.state_dict()["mean"].tolist() == [1, 1] and layer.epsilon == 0.5
 
 
-def test_adding_to_an_activation_leaves_its_other_names_alone():
+def test_adding_to_an_activation_changes_it_under_all_its_names():
     x = leaf([1, 2])
-    hidden = residual = x.exp()
-    hidden += residual
-    hidden.sum().backward()
-    assert_allclose(x.grad, 2 * residual.numpy())
-    assert_allclose(residual.numpy(), np.exp([1, 2]))
+    hidden = other_name = x.exp()
+    hidden += x
+    other_name.sum().backward()
+    assert_allclose(x.grad, np.exp([1, 2]) + 1)
 
 
 @pytest.mark.parametrize("kind", [np.array, Tensor, leaf, minitfm.tensor])
@@ -135,11 +137,11 @@ def test_a_number_after_softmax_is_never_taken_for_a_mask(axis, rng):
         ops.softmax(x, axis)
 
 
-@pytest.mark.parametrize("forms", [{}, EQUATIONS], ids=["fused", "equations"])
+@pytest.mark.parametrize("overrides", [{}, EQUATIONS], ids=["fused", "equations"])
 @pytest.mark.parametrize("mask", [[0, 0, -INF], [0, 0, -1e9], [0.0, 0.0, 0.0], [0, 0, -10000]])
-def test_an_additive_mask_is_refused(mask, forms):
+def test_an_additive_mask_is_refused(mask, overrides):
     x = Tensor(np.ones((1, 3, 2)))
-    with overriding(forms):
+    with overriding(overrides):
         with pytest.raises(InputError, match="mask == 0"):
             ops.softmax(Tensor(np.zeros(3)), np.array(mask))
         with pytest.raises(InputError, match="mask == 0"):
@@ -177,7 +179,7 @@ def test_targets(is_projected, rng):
 
 
 @pytest.mark.parametrize(
-    ("habit", "advice"),
+    ("mistake", "advice"),
     [
         (lambda x: ops.concatenate([x, x]), r"minitfm.cat\(\[a, b\]"),
         (lambda x: np.stack([x, x]), "minitfm.stack"),
@@ -187,33 +189,37 @@ def test_targets(is_projected, rng):
         (np.exp, "minitfm.exp"),
         (lambda x: np.array([x, x]), "minitfm.stack"),
         (lambda x: Tensor([x[0], x[1]]), "minitfm.stack"),
-        (lambda x: x.__setitem__(0, 1), "masked_fill"),
-        (lambda x: x.masked_fill_(x > 0, 0), r"x = x.masked_fill\("),
+        (lambda x: x.masked_fill_(x > 0, 0), "no_grad"),
+        (lambda x: (y := x * 2)[:1].add_(y.sum()), r"x\[0\] = x\[0\] \+ y"),
+        (lambda x: (y := minitfm.eye(2)).sub_(y[0]), "clone"),
+        (lambda x: minitfm.ones(2, 3, 4).T, "x.mT"),
+        (lambda x: x.var(axis=0), "correction=0"),
+        (lambda x: x.repeat(2, axis=0), "repeat_interleave"),
         (lambda x: x.masked_fill(x, 0), "mask == 0"),
         (lambda x: x - x.max(0), r"\.values"),
         (lambda x: Tensor(2, 3), r"zeros\(2, 3\)"),
         (lambda x: nn.Linear(2, 2, False), "bias=False"),
-        (lambda x: nn.Linear(2, 2).eval(), "dropout_on"),
-        (lambda x: nn.Linear(2, 2).train(), "dropout_on"),
+        (lambda x: nn.Conv2d, "patches"),
+        (lambda x: nn.Transformer, "minitfm.Transformer"),
+        (lambda x: minitfm.utils.data.DataLoader, "randperm"),
         (lambda x: ops.linear(x, minitfm.ones(3, 2)), "transpose of PyTorch's"),
         (lambda x: nn.Embedding(5, 2, padding_idx=0), "masks"),
         (lambda x: minitfm.SGD([x], lr=0.1, momentum=0.9), "minitfm.optim.SGD"),
         (lambda x: nn.MultiheadAttention(4, 2), "SelfAttention"),
-        (lambda x: nn.utils.clip_grad_norm_([x], 1), "optim.clip_grad_norm"),
+        (lambda x: minitfm.optim.Adam([x], lr=-1), "at least 0"),
+        (lambda x: minitfm.optim.Adam([]), "list of tensors"),
         (lambda x: minitfm.SGD([x * 2], lr=0.1), "no op made"),
-        (lambda x: nn.init.zeros_(x[:1]), "no_grad"),
         (lambda x: nn.Parameter(Tensor(4)), r"zeros\(4\)"),
         (
             lambda x: nn.functional.scaled_dot_product_attention(*[x[None]] * 3, Tensor([[1]])),
             "bool",
         ),
         (lambda x: minitfm.SGD(x, lr=0.1), "list of tensors"),
-        (lambda x: minitfm.Adam([x]).param_groups, "optimizer.lr"),
     ],
 )
-def test_a_habit_that_cannot_work_says_what_to_write(habit, advice):
-    with pytest.raises((TypeError, AttributeError, InputError), match=advice):
-        habit(leaf([1, 2]))
+def test_what_cannot_work_says_what_to_write(mistake, advice):
+    with pytest.raises((TypeError, AttributeError, ValueError), match=advice):
+        mistake(leaf([1, 2]))
 
 
 def test_numpy_may_have_the_values_when_no_gradient_is_lost():
@@ -223,25 +229,18 @@ def test_numpy_may_have_the_values_when_no_gradient_is_lost():
         assert np.stack([x, x]).tolist() == [[1, -2], [1, -2]]
 
 
-def test_numpys_keywords_have_numpys_meanings(rng):
+def test_max_and_min_along_an_axis_are_numpys(rng):
     values = rng.standard_normal((3, 4))
-    for call in (lambda x: x.var(axis=0), lambda x: x.max(axis=1, keepdims=True)):
-        assert_allclose(call(Tensor(values)).numpy(), call(values))
-    assert_allclose(Tensor(values).std(dim=0).numpy(), values.std(0, ddof=1))
-    assert_array_equal(Tensor(values).repeat(2, axis=1).numpy(), values.repeat(2, axis=1))
+    for call in (lambda x: x.min(axis=0), lambda x: x.max(axis=1, keepdims=True)):
+        assert_array_equal(call(Tensor(values)).numpy(), call(values))
 
 
-def test_t_on_a_stack_says_what_it_did():
-    with pytest.warns(UserWarning, match="x.mT"):
-        assert minitfm.ones(2, 3, 4).T.shape == (2, 4, 3)
-
-
-def test_a_grad_is_an_array_that_answers_to_a_tensors_words():
+def test_a_grad_is_a_tensor_that_numpy_accepts():
     x = leaf([3, 4])
     (x * x / 2).sum().backward()
-    assert isinstance(x.grad, np.ndarray) and x.grad.size == 2 and x.grad.size() == (2,)
-    assert x.grad.norm().item() == 5 and x.grad.view(2, 1).shape == (2, 1)
-    assert type(copy.deepcopy(x.grad)) is type(x.grad) and repr(x.grad) == "array([3., 4.])"
+    x.data -= 0.5 * x.grad
+    assert x.grad.norm().item() == np.linalg.norm(x.grad) == 5
+    assert type(x.data) is np.ndarray and x.tolist() == [1.5, 2]
 
 
 def test_float64_meets_float32(rng):
@@ -305,7 +304,7 @@ def test_weights_that_cannot_be_used_say_why(tmp_path):
     with pytest.raises(InputError, match="transpose"):
         nn.Linear(3, 2, bias=False).load_state_dict({"weight": np.ones((2, 3))})
     with pytest.raises(InputError, match="state_dict"):
-        minitfm.save({"epoch": 3}, file)
+        minitfm.save({"optimizer": minitfm.SGD([leaf(1)], 0.1)}, file)
     assert minitfm.load_weights(file).keys() == {"weight", "bias"}
     file.write_bytes(file.read_bytes()[:-4])
     with pytest.raises(InputError, match="weights"):

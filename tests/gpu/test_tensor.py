@@ -1,4 +1,4 @@
-"""The vocabulary and the mended habits, on CuPy as on NumPy."""
+"""A tensor's methods, on CuPy as on NumPy."""
 
 from pathlib import Path
 
@@ -34,12 +34,19 @@ def test_an_update_by_hand():
     layer = nn.Linear(2, 1).to("cuda")
     before = layer.weight.numpy()
     layer(on_gpu([[3.0, 4.0]])).sum().backward()
-    assert layer.weight.grad.norm().item() == 5 and layer.weight.grad.size == 2
+    assert layer.weight.grad.norm().item() == 5 and layer.weight.grad.numel() == 2
     with no_grad():
         for w in layer.parameters():
             w -= 0.5 * w.grad
             w.grad.zero_()
     np.testing.assert_allclose(layer.weight.numpy(), before - [[1.5], [2]], 1e-6)
+
+
+def test_an_update_through_data():
+    x = on_gpu([3.0, 4.0])
+    (x * x).sum().backward()
+    x.data -= 0.25 * x.grad
+    assert x.tolist() == [1.5, 2] and x.device == "cuda"
 
 
 def test_an_array_on_the_left_gives_a_tensor():
@@ -53,7 +60,7 @@ def test_the_first_nan():
         on_gpu([-1.0]).log()
 
 
-def test_the_kernels_have_the_same_habits():
+def test_the_kernels_refuse_what_the_ops_refuse():
     z, x = on_gpu([[0, 1, -np.inf], [5, 5, 5]]), on_gpu(np.ones((1, 3, 4), np.float32))
     with overriding(kernel_overrides(Context(precision_named("fp32")))):
         loss = ops.cross_entropy(z, np.array([1, -100]))
@@ -63,7 +70,7 @@ def test_the_kernels_have_the_same_habits():
             ops.attention(x, x, x, np.array([0, 0, -np.inf]), 1)
     loss.backward()
     assert loss.item() == pytest.approx(0.3133, abs=1e-4)
-    np.testing.assert_allclose(z.grad.get(), [[0.2689, -0.2689, 0], [0, 0, 0]], atol=1e-4)
+    np.testing.assert_allclose(z.grad.numpy(), [[0.2689, -0.2689, 0], [0, 0, 0]], atol=1e-4)
 
 
 def test_a_model_in_pytorchs_style_trains_as_on_the_cpu():
