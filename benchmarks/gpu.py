@@ -76,7 +76,8 @@ def section(results: dict) -> str:
     return f"""## Training on a GPU
 
 `python -m benchmarks.gpu` counts real target tokens a second over whole steps, on the same batches
-of synthetic text, once every shape has been seen. Each preset has its own recipe, so `tiny` uses Muon
+of synthetic text, once every shape has been seen. Each preset has its own recipe, so `tiny`
+uses Muon
 on both sides. Every contender takes the whole batch at once if it fits in memory, and otherwise
 doubles the number of micro-batches, shown in brackets, until it does. The first three columns are
 minitfm's paths, of which `arrays` is always fp32. The next three are PyTorch with autocast, fused

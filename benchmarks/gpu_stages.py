@@ -71,6 +71,7 @@ class Runner:
         """Two processes, since most of their time goes on compiling."""
         chosen = "test_linear or overflow_is" if self.rehearse else "not compiles"
         options = "-k", chosen, "--tb=short", "-p", "no:cacheprovider"
+        options += "-o", "addopts=-q --import-mode=importlib"  # with no need of pytest-xdist
 
         def tests(names: Sequence[str]) -> dict:
             files = [f"tests/gpu/test_{name}.py" for name in names]

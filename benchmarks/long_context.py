@@ -116,15 +116,15 @@ def section(results: dict) -> str:
     return f"""## Long contexts
 
 `python -m benchmarks.long_context` times whole training steps of the `gpt` preset with a longer
-context, on {TEXTS} texts of synthetic tokens. The processes take turns after a warm-up, and a figure
-is the median over turns, with the range of the ratio. The rival is eager PyTorch in float32 on all
-cores, with fused causal attention, fused Adam and the allocator setting that minitfm uses.
+context, on {TEXTS} texts of synthetic tokens. The processes take turns after a warm-up, and a
+figure is the median over turns, with the range of the ratio. The rival is eager PyTorch in float32
+on all cores, with fused causal attention, fused Adam and the allocator setting that minitfm uses.
 
 {record.table(header, rows)}
 
-Four times the length takes **{chunked:.1f} times** the memory in chunks, and {whole:.1f} times without
-them. That is the most that one worker holds in a step, as `tracemalloc` counts it, beyond the
-weights and Adam's state. The causal mask still has a byte for every query and key.
+Four times the length takes **{chunked:.1f} times** the memory in chunks, and {whole:.1f} times
+without them. That is the most that one worker holds in a step, as `tracemalloc` counts it, beyond
+the weights and Adam's state. The causal mask still has a byte for every query and key.
 
 Measured on {record.describe(results["environment"])}.
 """

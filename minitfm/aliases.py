@@ -23,6 +23,7 @@ SYNONYMS = [
 KEYWORDS = {
     "padding_idx": "Leave it out, and keep padding from attention and from the loss with masks",
     "elementwise_affine": "For a norm with no weights, call nn.functional.layer_norm",
+    "bias": "For a norm with no bias, call nn.functional.layer_norm",
     "retain_graph": "Run the forward pass again",
     "create_graph": "There are no second derivatives",
     "momentum": "PyTorch's SGD is minitfm.optim.SGD",

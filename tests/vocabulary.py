@@ -58,7 +58,7 @@ T.nn.Softmax(dim=d)(x) | x.masked_fill(x < x.amax(d, True), float("-inf")).softm
 T.nn.Sequential(T.nn.ReLU(), T.nn.Tanh())(x) | F.linear(x, m[None, 0].expand(n, -1))
 F.layer_norm(w.mT if w.ndim > 1 else w, w.shape[-2:][:1]) | F.mse_loss(x, p)
 x.addcdiv(y, p, value=2) | x.norm(float("inf"), d, keep) | T.nn.RMSNorm(x.size(-1)).to(x)(x / 99)
-T.nn.RMSNorm(x.size(-1), eps=0.5).to(x)(x) | T.nn.LayerNorm(x.size(-1), 0.5, bias=False).to(x)(x)
+T.nn.RMSNorm(x.size(-1), eps=0.5).to(x)(x) | T.nn.LayerNorm(x.size(-1), eps=0.5).to(x)(x)
 x.allclose(x + 1, atol=2) | F.mse_loss(x, p, reduction="none") | T.nn.MSELoss(reduction="sum")(x, p)
 F.mse_loss(x, p, reduction="sum") | F.dropout(x, 0.5, training=False)
 F.cross_entropy(m, m.argmin(1)) | F.cross_entropy(m.T[None], m.argmin(1)[None], label_smoothing=0.1)

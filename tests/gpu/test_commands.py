@@ -122,6 +122,7 @@ def test_a_precision_that_cannot_be_had_leaves_no_folder(corpus, tmp_path, monke
     assert not (tmp_path / "run").exists()
 
 
+@pytest.mark.full
 def test_gradcheck_passes(cli, monkeypatch):
     # Every array is still nudged along a random direction; single elements take four times as long.
     monkeypatch.setattr(gradcheck_cases, "GPU_SAMPLE", 0)

@@ -26,6 +26,7 @@ def rehearse(monkeypatch, recording):  # only the simulator rehearses
     return run
 
 
+@pytest.mark.full
 def test_a_rehearsal_runs_every_stage_and_goes_on_past_one_that_fails(
     rehearse, tmp_path, monkeypatch
 ):

@@ -76,6 +76,7 @@ def biased(x, bias):
     ("architecture", "precision"),
     [(75, "fp32"), (75, "fp16"), (80, "fp32"), (80, "bf16"), (90, "fp32"), (90, "bf16")],
 )
+@pytest.mark.full
 def test_every_kernel_compiles_for_every_card_and_keeps_to_registers(architecture, precision):
     real = precision_named(precision).real
     others = [file for file in FILES if file != "attention"]

@@ -18,6 +18,8 @@ from minitfm.decoding import Sampling, sample
 from minitfm.pretrained.files import Files
 from minitfm.pretrained.tokenizer import PublishedTokenizer
 
+pytestmark = pytest.mark.full
+
 TEXTS = [
     "The old lighthouse keeper climbed the stairs every night, though no ship had passed in years.",
     "In 1969, two people walked on the Moon:\n  naïve? 月!",

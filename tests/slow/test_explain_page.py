@@ -12,6 +12,8 @@ from small_writers import VARIANTS, bundled, writer
 
 import minitfm
 
+pytestmark = pytest.mark.full
+
 webdriver = pytest.importorskip("selenium.webdriver")
 Keys = webdriver.Keys
 

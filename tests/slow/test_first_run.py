@@ -7,6 +7,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 ROOT = Path(__file__).parents[2]
 
 
@@ -27,6 +29,7 @@ def install(folder, source):
     run(*pip, "install", next(folder.glob("*.whl"), f"git+{ROOT.as_uri()}"), cwd=folder)
 
 
+@pytest.mark.full
 def test_an_install_from_git_translates_and_trains(tmp_path):
     install(tmp_path, "git")
     assert "Hund" in run("venv/bin/minitfm", "translate", "--text", "A dog runs.", cwd=tmp_path)
@@ -47,6 +50,7 @@ def test_the_first_run_works(tmp_path):
     assert scores["exact"] >= 0.95 and "synthetic" in scores["data"]
 
 
+@pytest.mark.full
 def test_the_hub_extra_is_enough_to_read_a_published_tokenizer(tmp_path):
     """Beside transformers, its pins would hide a release of `tokenizers` that we cannot use."""
     run(sys.executable, "-m", "venv", "venv", cwd=tmp_path)

@@ -11,6 +11,8 @@ import pytest
 
 from benchmarks.gpu_stages import stand_in_for_multi30k
 
+pytestmark = pytest.mark.full
+
 nbformat = pytest.importorskip("nbformat")
 ROOT = Path(__file__).parents[2]
 EXECUTE = (

@@ -4,7 +4,10 @@ import re
 import subprocess
 from pathlib import Path
 
+import pytest
 from small_runs import PAIRS
+
+pytestmark = pytest.mark.full
 
 GUIDE = Path(__file__).parents[2] / "docs" / "own-data.md"
 

@@ -1,4 +1,4 @@
-"""Whole runs with experts, with LoRA, from a Marian checkpoint, and on pictures."""
+"""Whole runs with experts, with LoRA, from a Marian checkpoint, and on images."""
 
 import json
 
@@ -74,7 +74,7 @@ def write_album(folder, labels):
     rng = np.random.default_rng(0)
     for row, label in enumerate(labels):
         (folder / label).mkdir(parents=True)
-        (folder / label / ".DS_Store").write_text("not a picture")
+        (folder / label / ".DS_Store").write_text("not a image")
         for number in range(22):
             pixels = rng.integers(0, 99, (8, 8), np.uint8)
             pixels[3 * row] = 255
@@ -82,7 +82,7 @@ def write_album(folder, labels):
     return folder
 
 
-def test_a_folder_of_pictures_is_learned_resumed_and_relabelled(cli, tmp_path):
+def test_a_folder_of_images_is_learned_resumed_and_relabelled(cli, tmp_path):
     dataset = write_album(tmp_path / "rows", ["top", "über"])
     small = {"image_size": 8, "patch": 4, "layers": 1, "d_model": 16, "batch_tokens": 80}
     options = QUIET | small | {"preset": "vit", "schedule": "constant"}
@@ -105,17 +105,17 @@ def test_a_folder_of_pictures_is_learned_resumed_and_relabelled(cli, tmp_path):
         ["train", dataset],
     ):
         done = cli(*command)
-        assert done.status == 2 and "pictures" in done.err
+        assert done.status == 2 and "images" in done.err
 
 
-def test_a_folder_of_pictures_that_could_be_misread_is_refused(tmp_path):
+def test_a_folder_of_images_that_could_be_misread_is_refused(tmp_path):
     with pytest.raises(InputError, match="divided into splits"):
         load_image_folder(write_album(tmp_path / "splits", ["train", "test"]))
     dataset = write_album(tmp_path / "rows", ["a", "b"])
-    (dataset / "a" / "film.mp4").write_text("no picture")
+    (dataset / "a" / "film.mp4").write_text("no image")
     (dataset / "a" / "copy.PNG").write_bytes(twice := (dataset / "a" / "0.png").read_bytes())
     found = load_image_folder(dataset)
     assert (len(found.train), len(found.val), found.passed_over) == (38, 6, 2)
     (dataset / "b" / "copy.png").write_bytes(twice)
-    with pytest.raises(InputError, match="one picture with two labels"):
+    with pytest.raises(InputError, match="one image with two labels"):
         load_image_folder(dataset)
