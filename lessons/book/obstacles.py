@@ -134,8 +134,9 @@ def _on_use(module: str, name: str) -> str:
     """What one of our functions, or any in one of our files, imports only when it is called."""
     if (module, name) == ("minitfm", "load"):
         return "the bundled model"
-    if module == "minitfm" and name in minitfm._ON_DEMAND:
-        return next(_brought_by(ast.Import([ast.alias(minitfm._ON_DEMAND[name])])), "")
+    for home, names in minitfm._ON_DEMAND.items():
+        if module == "minitfm" and name in names.split():
+            return next(_brought_by(ast.Import([ast.alias(home)])), "")
     if whole := _source_of(f"{module}.{name}"):
         return next((why for statement in whole for why in _asked_for(statement)), "")
     defined = {each.name: each for each in _source_of(module) if isinstance(each, DEFINITIONS)}

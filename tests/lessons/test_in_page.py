@@ -45,6 +45,8 @@ def test_an_obstacle_follows_the_names_that_it_spoils_and_no_others():
     ("code", "obstacle"),
     [
         ("from minitfm.viz import plots", "matplotlib"),
+        ("import minitfm\nminitfm.save", "safetensors"),
+        ("import minitfm\nminitfm.gradcheck", ""),
         ("from minitfm.parallel.threads import cpu_workers\ncpu_workers(1, 1)", "threads"),
         ("from minitfm.parallel.threads import MOST_THREADS\nprint(MOST_THREADS)", ""),
     ],
