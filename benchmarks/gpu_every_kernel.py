@@ -7,6 +7,7 @@ import numpy as np
 
 from benchmarks.gpu_workloads import new_model, on_gpu, shipped, synthetic_batches
 from minitfm.decoding import beam_search, cached_step
+from minitfm.pipelines.kernels import on_kernels
 
 
 def launch_every_kernel() -> None:
@@ -18,7 +19,8 @@ def launch_every_kernel() -> None:
             if not np.isfinite(float(step(batch).loss)):
                 raise ArithmeticError("the loss is not finite")
     model, limits = new_model(translator).to("cuda"), np.full(len(batch.source), 3)
-    beam_search(cached_step(model, batch.source, 3), limits)
+    with on_kernels(model):
+        beam_search(cached_step(model, batch.source, 3), limits)
 
 
 if __name__ == "__main__":

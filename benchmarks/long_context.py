@@ -124,7 +124,7 @@ on all cores, with fused causal attention, fused Adam and the allocator setting 
 
 Four times the length takes **{chunked:.1f} times** the memory in chunks, and {whole:.1f} times
 without them. That is the most that one worker holds in a step, as `tracemalloc` counts it, beyond
-the weights and Adam's state. The causal mask still has a byte for every query and key.
+the weights and Adam's state.
 
 Measured on {record.describe(results["environment"])}.
 """

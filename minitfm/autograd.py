@@ -100,7 +100,8 @@ def snapshot(argument: Any) -> Any:
     if isinstance(argument, minitfm.Tensor):
         return argument.data.copy(order="K") if argument.is_writable else argument.data
     is_array = isinstance(argument, array_module(argument).ndarray)
-    return argument.copy(order="K") if is_array else argument
+    may_change = is_array and not isinstance(argument.base, bytes)  # a long causal mask cannot
+    return argument.copy(order="K") if may_change else argument
 
 
 def backpropagate(output: Tensor, upstream: Array | None = None) -> Iterator[tuple[Vertex, Array]]:

@@ -19,8 +19,8 @@ from minitfm.tensors.in_place import write
 from minitfm.tensors.tensor import Tensor
 
 # What can wait, in the order in which pointwise.cu does it:
-# residual + Dropout(activation(x + bias) · factor), where `factor` is a gate and `dropout` is the
-# dropout's. Attention alone takes up one more, `copies` of heads.
+# residual + Dropout(activation(x + bias) · factor), where `factor` is a gate.
+# Attention alone takes up one more, `copies` of heads.
 STEPS = "bias", "activation", "factor", "dropout", "residual"
 _living: WeakValueDictionary[int, "Deferred"] = WeakValueDictionary()
 

@@ -30,10 +30,10 @@ def kernel_overrides(gpu: Context) -> Overrides:
         bias: Tensor | None = None,
         activation: int = pointwise.IDENTITY,
         factor: Tensor | None = None,
-        spec: DropoutSpec | None = None,
+        dropout: DropoutSpec | None = None,
         residual: Tensor | None = None,
     ) -> Tensor:
-        return pointwise.pointwise(x, bias, factor, residual, activation, spec, gpu)
+        return pointwise.pointwise(x, bias, factor, residual, activation, dropout, gpu)
 
     def then(x: Tensor, step: str, value: Any) -> Deferred:
         """x with one more step to come. If that one is out of order, it starts a new pass."""

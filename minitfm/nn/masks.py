@@ -5,7 +5,7 @@ A mask broadcasts to the shape of the attention scores, [batch, heads, queries, 
 
 from minitfm.autograd import data_of
 from minitfm.backend import Array, array_module
-from minitfm.ops.fast_numpy import mask_for_softmax
+from minitfm.ops.fast_numpy import lower_triangle
 from minitfm.special_tokens import PAD
 
 
@@ -19,5 +19,4 @@ def causal_mask(ids: Array, start: int = 0) -> Array:
 
     This hides padding as well, because padding comes after every real token.
     """
-    positions = array_module(data_of(ids)).arange(start + ids.shape[1])
-    return mask_for_softmax(positions[start:, None] >= positions)
+    return lower_triangle(array_module(data_of(ids)), ids.shape[1], start + ids.shape[1])

@@ -3,6 +3,8 @@
 Lesson 19 measures them. On a GPU each is the plain expression.
 """
 
+from typing import Any
+
 import numpy as np
 
 from minitfm.backend import Array, array_module
@@ -75,6 +77,11 @@ def product_for_softmax(a: Array, b: Array) -> Array:
     return np.matmul(a, b, out=np.moveaxis(storage, 0, -1))
 
 
-def mask_for_softmax(mask: Array) -> Array:
-    """The same [queries, keys] mask, stored keys first as those scores are, which is faster."""
-    return np.asfortranarray(mask) if array_module(mask) is np else mask
+def lower_triangle(xp: Any, queries: int, keys: int) -> Array:
+    """[queries, keys], where the last query sees all keys, and each one before it a key fewer."""
+    if xp is np and queries * keys > 2**17:
+        # Each row is the next one shifted, so all can be read-only windows onto one line of bytes.
+        line = bytes([True] * keys + [False] * (queries - 1))
+        return np.ndarray((queries, keys), bool, line, offset=queries - 1, strides=(-1, 1))
+    mask = xp.arange(keys - queries, keys)[:, None] >= xp.arange(keys)
+    return np.asfortranarray(mask) if xp is np else mask  # keys first, as those scores are stored

@@ -34,9 +34,8 @@ def bytes_needed(size: Mapping[str, Any]) -> int:
     window = (size["image_size"] // size["patch"]) ** 2 if "patch" in size else window
     tokens = max(window, min(size["batch_tokens"] // size["accumulate"], 256))
     kept = tokens * (size["layers"] + _decoders(size))
-    is_tiled = window >= LONG and size["positions"] != "relative"
-    kept *= 4 * d + 2 * _keys(size) + size["d_ff"] + (0 if is_tiled else heads * window)
-    kept += window**2 // 4  # a mask, at a byte for each query and key
+    is_chunked = window >= LONG and size["positions"] != "relative"
+    kept *= 4 * d + 2 * _keys(size) + size["d_ff"] + (0 if is_chunked else heads * window)
     if size["lora_rank"]:  # the weights have no gradients and no optimizer state
         return 4 * (weights + max(weights, kept))
     return 4 * max(COPIES[size["optimizer"]] * weights, 2 * weights + kept)

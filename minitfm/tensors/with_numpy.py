@@ -19,6 +19,19 @@ OPERATORS |= {"add": "add", "matmul": "matmul", "bitwise_and": "and", "bitwise_o
 OUR_NAMES = {"absolute": "abs", "concatenate": "cat", "expand_dims": "unsqueeze", "dot": "matmul"}
 
 
+class HiddenFromCuPy:
+    """NumPy looks `__array_ufunc__` up on the class, and CuPy on the instance.
+
+    Only if CuPy finds None there does it leave `array * tensor` to the tensor.
+    """
+
+    def __init__(self, method: Callable[..., Any]) -> None:
+        self.method = method
+
+    def __get__(self, instance: object, _: type) -> Any:
+        return self.method if instance is None else None
+
+
 class WithNumPy:
     def __array__(self: Tensor, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
         return np.array(_values(self, self.numpy()), dtype, copy=copy)
@@ -29,6 +42,7 @@ class WithNumPy:
     def __array_function__(self, function: Any, _: Any, arguments: Any, settings: Any) -> Any:
         return _numpy_call(function, function.__name__, arguments, settings)
 
+    @HiddenFromCuPy
     def __array_ufunc__(self, ufunc: Any, method: str, *arguments: Any, **settings: Any) -> Any:
         """NumPy sends `array * tensor` here, as np.multiply, and that must give a tensor."""
         if method == "__call__" and not settings and (name := OPERATORS.get(ufunc.__name__)):

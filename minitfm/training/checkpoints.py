@@ -11,12 +11,14 @@ from typing import Any
 
 import numpy as np
 
-from minitfm.backend import device_of, to_device, to_numpy
+from minitfm.backend import to_numpy
 from minitfm.nn import Module
 from minitfm.nn.state import load_parameters
 from minitfm.optim.optimizers import Adam, Descent
 from minitfm.runs import storage
 from minitfm.runs.probe import warn_if_changed
+from minitfm.tensors.creation import zeros_like
+from minitfm.tensors.tensor import Tensor
 
 WEIGHTS, EXTRAS = "weights/", "extras/"
 
@@ -40,7 +42,10 @@ def save_checkpoint(
     path: Path, model: Module, optimizer: Descent, progress: Progress, probe: list[float]
 ) -> None:
     tensors = {f"{WEIGHTS}{name}": p.numpy() for name, p in model.named_parameters()}
-    tensors |= {name: to_numpy(array) for name, array in _optimizer_arrays(model, optimizer)}
+    tensors |= {
+        name: optimizer.state[p][key].numpy() if optimizer.state[p] else np.zeros(p.shape, p.dtype)
+        for name, p, key in _averages(model, optimizer)
+    }
     tensors |= {f"{EXTRAS}{name}": to_numpy(array) for name, array in optimizer.extras.items()}
     storage.write_tensors(path, tensors, asdict(progress) | {"probe": probe})
 
@@ -57,8 +62,8 @@ def restore_checkpoint(path: Path, model: Module, optimizer: Descent) -> Progres
         progress = Progress(**notes)
         storage.check_types(progress, path)
         load_parameters(model, under(WEIGHTS))
-        for name, array in _optimizer_arrays(model, optimizer):
-            array[...] = to_device(tensors[name], device_of(array))
+        for name, p, key in _averages(model, optimizer):
+            optimizer.state[p][key] = zeros_like(p).copy_(tensors[name])
     except (KeyError, TypeError) as error:
         raise storage.damaged(path, "it does not belong to this run, or to this code") from error
     if warn_if_changed(model, stored_probe, path.parent):
@@ -69,12 +74,13 @@ def restore_checkpoint(path: Path, model: Module, optimizer: Descent) -> Progres
     return progress
 
 
-def _optimizer_arrays(model: Module, optimizer: Descent) -> list[tuple[str, np.ndarray]]:
+def _averages(model: Module, optimizer: Descent) -> list[tuple[str, Tensor, str]]:
+    """Each of Adam's running means: its name in the file, its parameter, and its key in `state`."""
     if not isinstance(optimizer, Adam):
         return []
     names: dict[Any, str] = {parameter: name for name, parameter in model.named_parameters()}
     return [
-        (f"{stored}/{names[parameter]}", optimizer.state_of(parameter)[key].data)
+        (f"{stored}/{names[parameter]}", parameter, key)
         for stored, key in (("mean", "exp_avg"), ("mean_square", "exp_avg_sq"))
         for parameter in optimizer.parameters
     ]

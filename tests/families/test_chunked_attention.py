@@ -5,7 +5,7 @@ import tracemalloc
 import numpy as np
 import pytest
 
-from minitfm import LanguageModel, Tensor, gradients, ops
+from minitfm import LanguageModel, Tensor, gradients, nn, ops
 from minitfm.data.windows import Windows
 from minitfm.ops.chunked_attention import LONG, chunked_attention, tiles_of
 from minitfm.ops.equations import EQUATIONS
@@ -43,6 +43,12 @@ def test_the_hidden_half_is_skipped():
     assert [tile.keys.stop for tile in found] == list(range(8, 65, 8))
 
 
+@pytest.mark.parametrize(("length", "start"), [(3, 0), (3, 2), (400, 0), (400, 9), (1, 200_000)])
+def test_a_causal_mask_is_the_triangle_at_any_length(length, start):
+    found = nn.causal_mask(np.zeros((1, length)), start)
+    np.testing.assert_array_equal(found, np.tri(length, start + length, start, dtype=bool))
+
+
 def test_a_long_input_may_still_have_a_bias_or_shared_keys(rng):
     x, bias = (Tensor(rng.standard_normal(shape)) for shape in [(2, LONG, 4), (2, LONG, LONG)])
     for arguments in [(x, x, x, None, 2, None, bias), (x, x[:1], x[:1]), (x, x, x)]:
@@ -52,7 +58,14 @@ def test_a_long_input_may_still_have_a_bias_or_shared_keys(rng):
 
 def test_the_memory_of_a_loss_grows_as_the_length(rng):
     def peak(length):
-        shape = {"layers": 1, "d_model": 64, "d_ff": 256, "vocab_size": 50, "context": length}
+        shape = {
+            "layers": 1,
+            "d_model": 16,
+            "heads": 1,
+            "d_ff": 16,
+            "vocab_size": 50,
+            "context": length,
+        }
         model = LanguageModel(PRESETS["gpt"].changed(shape).model)
         tracemalloc.start()
         model.loss(rng.integers(50, size=(1, length + 1))).backward()
@@ -60,7 +73,7 @@ def test_the_memory_of_a_loss_grows_as_the_length(rng):
         tracemalloc.stop()
         return most
 
-    assert peak(2048) < 5 * peak(512)
+    assert peak(4096) < 5 * peak(1024)
 
 
 def test_a_training_steps_memory_grows_as_the_length(rng):

@@ -82,7 +82,7 @@ def test_the_array_ops_refuse_a_precision_that_they_would_ignore():
         ("row_losses", -1, lambda smoothing: 0, "the loss is off"),
         ("pointwise_backward", 1, lambda dbias: None, "feed_forward.expand.bias is off"),
         ("norm_backward", -3, lambda site: site + 1, "the gradient of"),
-        ("judge", -5, lambda clip: 0, "Adam's update is off"),
+        ("judge", -5, lambda clip: 0, "optimizer's update is off"),
         ("attention_forward", 2, lambda q: q.T, "q must be contiguous"),
     ],
 )
@@ -103,17 +103,17 @@ def test_a_fault_in_muon_is_caught(monkeypatch, capsys, name, position, change):
     spoil(monkeypatch, name, position, change)
     settings = {"optimizer": "muon", "weight_decay": 0.15}
     assert_follows_the_cpu(Run("cuda", **settings), **settings)
-    assert "Muon's update is off" in said(capsys)
+    assert "optimizer's update is off" in said(capsys)
 
 
 def test_an_optimizer_that_a_learner_has_edited_is_the_one_that_runs(monkeypatch, capsys):
-    monkeypatch.setattr(Adam, "direction", lambda self, i: self.parameters[i].grad)
+    monkeypatch.setattr(Adam, "direction", lambda self, parameter, gradient, group: gradient)
     assert_follows_the_cpu(Run("cuda"))
     assert "training on the array ops" in said(capsys)
 
 
 def test_a_subclass_of_an_optimizer_gets_no_kernel(monkeypatch, capsys):
-    monkeypatch.setattr(hardware, "Adam", type("Eve", (Adam,), {}))
+    monkeypatch.setattr(hardware, "PaperAdam", type("Eve", (Adam,), {}))
     assert_follows_the_cpu(Run("cuda"))
     assert "no kernel for the optimizer Eve" in said(capsys)
 
@@ -202,7 +202,7 @@ def test_the_check_leaves_the_model_and_the_optimizer_alone():
     step = run.step.choose(BATCHES[0])
     np.testing.assert_array_equal(run.weights(), before)
     assert run.optimizer.steps == 0
-    assert not step.weights.totals.get().any() and not step.update.state["mean"].get().any()
+    assert not step.weights.totals.get().any() and not step.update.state["exp_avg"].get().any()
 
 
 def test_the_kernels_can_be_switched_off(monkeypatch, capsys):

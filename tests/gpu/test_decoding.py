@@ -10,8 +10,9 @@ from small_gpu_runs import Run, batch
 
 from minitfm import ops
 from minitfm.context import overriding
-from minitfm.cuda import inference, launch
+from minitfm.cuda import launch
 from minitfm.decoding import beam_search, cached_step, greedy_search
+from minitfm.pipelines.kernels import on_kernels
 from minitfm.training.validation import mean_loss
 
 SOURCE = batch(3, 5, 4, seed=100).source
@@ -28,7 +29,8 @@ def trained():
 def translations(model, device, search):
     model = copy.deepcopy(model).to(device)
     limits = cupy.asarray(LIMITS) if device == "cuda" else LIMITS
-    return search(cached_step(model, SOURCE, 7), limits)
+    with on_kernels(model):
+        return search(cached_step(model, SOURCE, 7), limits)
 
 
 @pytest.mark.parametrize("kernels", ["1", "0"], ids=["kernels", "arrays"])
@@ -54,13 +56,12 @@ def test_a_search_waits_once_for_each_token_and_fetches_only_a_shortlist(
     trained, search, recording
 ):
     model, calls = copy.deepcopy(trained).to("cuda"), []
-    search(cached_step(model, SOURCE, 7), LIMITS)  # the self-checks wait too
 
     def counted(prefixes, parents):
         calls.append(prefixes)
         return step(prefixes, parents)
 
-    with recording() as record:
+    with on_kernels(model), recording() as record:
         step = cached_step(model, SOURCE, 7)
         search(counted, LIMITS)
     assert len(record.syncs) == len(record.downloads) == len(calls) > 3
@@ -94,8 +95,6 @@ def test_kernels_that_fail_their_check_are_not_used_to_decode(trained, monkeypat
         arrays[kernel.name == "shortlist"].fill(1)  # its result, or its ids
 
     monkeypatch.setattr(launch.Kernel, "__call__", write_ones)
-    inference.checked_shortlist.cache_clear()
     with pytest.warns(UserWarning, match="failed their self-check") as warned:
         found = translations(trained, "cuda", beam_search)
-    inference.checked_shortlist.cache_clear()
-    assert len(warned) == 2 and found == translations(trained, "cpu", beam_search)
+    assert len(warned) == 1 and found == translations(trained, "cpu", beam_search)

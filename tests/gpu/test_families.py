@@ -18,6 +18,7 @@ from minitfm.models.encoder import Encoder
 from minitfm.models.language_model import LanguageModel
 from minitfm.models.t5 import T5
 from minitfm.pipelines.classifier import Classifier
+from minitfm.pipelines.kernels import on_kernels
 
 SHAPE = {"vocab_size": 29, "context": 8, "d_model": 16, "heads": 2, "layers": 1, "d_ff": 24}
 LATER = {"norm_type": "rms", "bias": False}
@@ -105,11 +106,12 @@ def test_a_translator_decodes_as_on_the_cpu(make):
     model, source = make(), PAIRS[0].source
     wanted = greedy_search(cached_step(model, source, 3), np.full(3, 3))
     on_gpu = copy.deepcopy(model).to("cuda")
-    assert greedy_search(cached_step(on_gpu, source, 3), cupy.full(3, 3)) == wanted
+    with on_kernels(on_gpu):
+        assert greedy_search(cached_step(on_gpu, source, 3), cupy.full(3, 3)) == wanted
 
 
 @pytest.mark.filterwarnings("error")
-def test_a_image_gets_the_labels_that_it_gets_on_the_cpu():
+def test_an_image_gets_the_labels_that_it_gets_on_the_cpu():
     classifier = Classifier(vit(), ImageProcessor(list(map(str, range(29))), 4, [128], [128]))
     image = np.arange(64, dtype=np.uint8).reshape(8, 8) * 3
     wanted = classifier.classify(image)

@@ -15,7 +15,8 @@ def scaling(run):
 
 
 def everything(run):
-    state = [array.get().ravel() for arrays in run.optimizer.state.values() for array in arrays]
+    states = run.optimizer.state.values()
+    state = [each[name].numpy().ravel() for each in states for name in ("exp_avg", "exp_avg_sq")]
     return np.concatenate([run.weights(), *state])
 
 

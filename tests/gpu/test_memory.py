@@ -50,7 +50,7 @@ def test_the_free_memory_decides_the_number_of_micro_batches(path, monkeypatch, 
 
 def test_half_an_update_is_never_taken_again(monkeypatch):
     run = Run("cuda", gpu_path="arrays")
-    monkeypatch.setattr(run.optimizer, "update", lambda _: cupy.empty(1 << 50, "f"))
+    monkeypatch.setattr(run.optimizer, "update", lambda *_: cupy.empty(1 << 50, "f"))
     with pytest.raises(MemoryError):
         run.train(BATCHES[:1])
     assert run.optimizer.steps == run.step.accumulate == 1

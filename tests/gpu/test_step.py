@@ -7,7 +7,6 @@ from types import SimpleNamespace
 import cupy
 import numpy as np
 import pytest
-from minitfm.cuda.shapes import filled_out
 from small_gpu_runs import Run, batch
 from small_runs import values_of
 
@@ -97,7 +96,7 @@ def test_replay_equals_eager_over_changing_batches_rates_and_masks(precision, mo
 
 def test_filler_weighs_nothing():
     odd = [batch(17, 9, 4), batch(1, 11, 17)]
-    assert [ids.shape for one in odd for ids in filled_out(one)] == [
+    assert [ids.shape for one in odd for ids in one.filled_out()] == [
         (18, 10),
         (18, 5),
         (1, 12),
