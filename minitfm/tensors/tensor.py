@@ -89,7 +89,11 @@ class Tensor(Shapes, Elementwise, Reductions, Selecting, Conversions, InPlace, W
         indexing.put(self, key, value)
 
     # With the tensor on the right, as in `1 - x`.
-    __radd__, __rmul__ = __add__, __mul__
+    def __radd__(self, other: Any) -> Tensor:
+        return basic.add(*promoted(other, self))
+
+    def __rmul__(self, other: Any) -> Tensor:
+        return basic.multiply(*promoted(other, self))
 
     def __rsub__(self, other: Any) -> Tensor:
         return basic.subtract(*promoted(other, self))

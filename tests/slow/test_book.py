@@ -13,6 +13,8 @@ from lessons.book.pages import PAGES
 from lessons.tools.markdown import CODE_SPAN, FORMULA
 from lessons.tools.pages import FENCE, ROOT, LessonError
 
+pytestmark = pytest.mark.full
+
 PHONE, DESKTOP = 390, 1280
 # What is wrong with the page as it is drawn.
 FAULTS = """

@@ -12,6 +12,8 @@ from lessons.book.__main__ import Handler
 from lessons.tools.exercises import BLANKS, SOLUTIONS, stages
 from lessons.tools.pages import ROOT
 
+pytestmark = pytest.mark.full
+
 PATIENCE = 300  # seconds; only so that a broken page cannot hang the tests
 ESCAPE, TAB, ENTER, CONTROL = "\ue00c", "\ue004", "\ue007", "\ue009"
 

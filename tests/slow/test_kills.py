@@ -11,6 +11,8 @@ from small_runs import records, set_flags, stored, write_corpus
 
 import minitfm
 
+pytestmark = pytest.mark.full
+
 STEPS = 600
 
 
@@ -43,7 +45,6 @@ def finish_and_compare(tmp_path, run, undisturbed):
     assert [r["loss"] for r in records(run)] == [r["loss"] for r in records(undisturbed)]
 
 
-@pytest.mark.full
 def test_twenty_sigkills_at_random_moments_change_not_one_bit(tmp_path, undisturbed):
     run, chance = tmp_path / "run", random.Random(0)
     pace = records(undisturbed)[-1]["seconds"] / STEPS

@@ -7,6 +7,8 @@ import minitfm
 from minitfm.viz.attention_maps import AttentionMap, attention_maps
 from minitfm.viz.attention_page import attention_page
 
+pytestmark = pytest.mark.full
+
 webdriver = pytest.importorskip("selenium.webdriver")
 
 MARKUP = "A </script><b>dog</b> & <img src=x onerror=alert(1)> <!-- runs."

@@ -6,6 +6,8 @@ from other_answers import changed, faults, handed_in, survivors, tables_of
 from lessons.tools.examiner import Examiner
 from lessons.tools.exercises import exercises, stages
 
+pytestmark = pytest.mark.full
+
 ALL = exercises() + stages()
 every_exercise = pytest.mark.parametrize("exercise", ALL, ids=lambda exercise: exercise.name)
 

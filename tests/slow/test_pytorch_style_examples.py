@@ -10,6 +10,7 @@ GPT, SEQ2SEQ = f"{FOLDER}/gpt.py:GPT", f"{FOLDER}/seq2seq.py:Seq2Seq"
 
 
 @pytest.mark.parametrize("architecture", [GPT, SEQ2SEQ], ids=["gpt", "seq2seq"])
+@pytest.mark.full
 def test_its_gradients_are_right(cli, architecture):
     result = cli("gradcheck", "--architecture", architecture)
     assert result.status == 0 and "1 of 1 agree" in result.out

@@ -10,6 +10,8 @@ from pathlib import Path
 import pytest
 from small_runs import contents, records, set_flags, stored, write_corpus
 
+pytestmark = pytest.mark.full
+
 MPIEXEC = shutil.which("mpiexec", path=f"{Path(sys.executable).parent}{os.pathsep}{os.defpath}")
 NO_NOISE = {"dropout": 0, "word_dropout": 0}  # each shard draws its own masks
 
