@@ -24,6 +24,7 @@ KEYWORDS = {
     "padding_idx": "Leave it out, and keep padding from attention and from the loss with masks",
     "elementwise_affine": "For a norm with no weights, call nn.functional.layer_norm",
     "bias": "For a norm with no bias, call nn.functional.layer_norm",
+    "map_location": "To read what minitfm.save wrote, write minitfm.load_weights(path)",
     "retain_graph": "Run the forward pass again",
     "create_graph": "There are no second derivatives",
     "momentum": "PyTorch's SGD is minitfm.optim.SGD",
@@ -41,6 +42,18 @@ NAMES = {  # by how they begin
     ("register_forward", "register_hook"): "To see or replace an output, use minitfm.watch",
     ("Generator",): "Call minitfm.manual_seed",
     ("normal_", "uniform_"): "Use nn.init",
+    ("kaiming",): "Write nn.init.normal_(weight, std=(2 / inputs) ** 0.5)",
+    ("RMSprop", "Adagrad"): "Write it as a subclass of optim.Optimizer",
+    ("inference_mode", "set_grad_enabled"): "Write no_grad()",
+    ("LongTensor", "FloatTensor", "new_"): "Write minitfm.tensor or minitfm.zeros, with a dtype",
+    ("nelement",): "Write numel()",
+    ("lerp",): "Write a + weight * (b - a)",
+    ("in_features", "out_features"): "Its weight.shape is (in_features, out_features)",
+    (
+        "register_parameter",
+        "ParameterList",
+    ): "Store a Parameter, or a list of them, as an attribute",
+    ("nll_loss",): "Give the logits to cross_entropy",
     ("scatter", "index_"): "Index it, as in x[rows, columns] = values",
 }
 OTHERWISE = "docs/pytorch.md lists what there is"

@@ -1,4 +1,4 @@
-"""A very small translator, and made-up batches for it, for the tests in gpu/."""
+"""A very small translator, and synthetic batches for it, for the tests in gpu/."""
 
 from dataclasses import replace
 

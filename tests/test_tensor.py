@@ -199,6 +199,7 @@ def test_targets(is_projected, rng):
         (lambda x: x - x.max(0), r"\.values"),
         (lambda x: Tensor(2, 3), r"zeros\(2, 3\)"),
         (lambda x: nn.Linear(2, 2, False), "bias=False"),
+        (lambda x: minitfm.load("m.pt", map_location="cpu"), "load_weights"),
         (lambda x: nn.Conv2d, "patches"),
         (lambda x: nn.Transformer, "minitfm.Transformer"),
         (lambda x: minitfm.utils.data.DataLoader, "randperm"),

@@ -164,6 +164,8 @@ def main(file, steps=400):
     data = torch.tensor([numbers[character] for character in text], dtype=torch.long)
     training, validation = data[: len(data) * 9 // 10], data[len(data) * 9 // 10 :]
     config = Config(vocab_size=len(characters))
+    if len(validation) <= config.context:
+        sys.exit(f"{file} is too short. Give a text of some thousands of characters.")
 
     model = GPT(config, seed=0)
     optimizer, scheduler = make_optimizer(model, steps)
@@ -185,4 +187,6 @@ def main(file, steps=400):
 
 
 if __name__ == "__main__":
+    if len(sys.argv) not in (2, 3):
+        sys.exit(__doc__)
     main(*sys.argv[1:])

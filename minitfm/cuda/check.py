@@ -101,7 +101,7 @@ def _by_the_kernels(step: FastStep, sample: Any) -> tuple[float, np.ndarray]:
 
 
 def check_update(step: FastStep) -> None:
-    """Two clipped steps on made-up numbers, by the kernels and by a copy of this optimizer.
+    """Two clipped steps on synthetic numbers, by the kernels and by a copy of this optimizer.
 
     On a path that replays, the second step is a replay.
     """

@@ -4,12 +4,14 @@ import json
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
-from PIL import Image, ImageOps
 
 from minitfm.errors import InputError
+
+if TYPE_CHECKING:
+    from PIL import Image
 
 MOST_PIXELS = 80_000_000
 FORMATS = ["PNG", "JPEG", "WEBP", "GIF", "BMP", "TIFF", "PPM"]  # some others would run a program
@@ -24,7 +26,7 @@ class ImageProcessor:
     size: int
     mean: Sequence[float]  # of each channel, on the scale from 0 to 255
     spread: Sequence[float]
-    resample: int = Image.Resampling.BILINEAR
+    resample: int = 2  # Pillow's number for bilinear
 
     @classmethod
     def from_bytes(cls, serialized: bytes) -> Self:
@@ -48,8 +50,10 @@ class ImageProcessor:
         return (pixels - mean) / spread
 
 
-def opened(image: Any) -> Image.Image:
+def opened(image: Any) -> "Image.Image":
     """Upright: a camera stores its pixels as the sensor lay, with a note of how to turn them."""
+    from PIL import Image, ImageOps
+
     if isinstance(image, np.ndarray):
         if image.dtype != np.uint8 or image.ndim < 2 or image.shape[2:] not in ((), (3,), (4,)):
             raise InputError("give an array as uint8, [height, width] or [height, width, 3].")
@@ -74,8 +78,10 @@ def opened(image: Any) -> Image.Image:
     raise InputError(f"{image} has over {MOST_PIXELS:,} pixels. Save a smaller copy.")
 
 
-def _flattened(image: Image.Image) -> Image.Image:
+def _flattened(image: "Image.Image") -> "Image.Image":
     """As a viewer shows it: 8 bits deep, and on white where it is transparent."""
+    from PIL import Image
+
     if image.mode.startswith(("I", "F")):
         deep = np.asarray(image)  # floats and 32-bit numbers do not say where white is
         whites = [65_535] if "16" in image.mode else [1, 255, 65_535]

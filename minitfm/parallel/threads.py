@@ -40,7 +40,7 @@ class Workers:
                 list(waiting)  # after a failure or Ctrl-C, no thread begins another item
 
         others = range(self.count - 1)
-        # A copy of the context carries no_grad and the table of forms into the other threads.
+        # A copy of the context carries no_grad and the overrides into the other threads.
         jobs = [self.pool.submit(contextvars.copy_context().run, work) for _ in others if self.pool]
         work()
         for job in jobs:

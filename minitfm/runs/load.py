@@ -5,6 +5,7 @@ import os
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from minitfm.aliases import with_aliases
 from minitfm.errors import InputError
 from minitfm.nn.skip_init import SkipInit
 from minitfm.nn.state import load_parameters
@@ -93,6 +94,7 @@ def read(found: RunFolder | Files, kind: type | None = None) -> Stored:
     return Stored(model, tokenizer, settings, None)
 
 
+@with_aliases
 def load(
     model: str | Path | None = None, device: str = "cpu", architecture: Architecture = None
 ) -> Loaded:

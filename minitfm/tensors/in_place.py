@@ -94,7 +94,8 @@ def require_own_memory(x: Tensor) -> None:
     if any(array_module(x.data).may_share_memory(x.data, other) for other in others):
         raise TypeError(
             "this tensor shares its memory with another, and backward cannot follow a change to "
-            "both. Make a new one, as in x = x + y or x[0] = x[0] + y, or call .clone() first."
+            "both. Work on x.clone(), or compute it inside `with no_grad():`. For x[0] += y, "
+            "write x[0] = x[0] + y."
         )
 
 

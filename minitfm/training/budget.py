@@ -16,7 +16,7 @@ from minitfm.training.hardware import fitted_step, make_optimizer
 from minitfm.training.reporter import Reporter
 
 YARDSTICK = presets.TINY.changed({"layers": 3})  # the model whose pace is timed
-SENTENCE = 16  # tokens in each of its made-up sentences
+SENTENCE = 16  # tokens in each of its synthetic sentences
 TIMED_STEPS = 3
 
 FEWEST_PAIRS = 2000  # the values below were tried on no fewer than 5,000
