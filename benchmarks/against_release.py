@@ -16,7 +16,7 @@ import numpy as np
 
 from benchmarks.turns import by_turns
 
-PRESETS, TURNS, STEPS = ("tiny", "gpt-char"), 25, 3
+PRESETS, TURNS, STEPS = ("tiny", "gpt-char"), 80, 2
 
 
 def timed_turns(checkout: Path, preset: str) -> Iterator[float]:

@@ -67,8 +67,8 @@ def as_targets(targets: Any, mask: Any, x: Array, vocab_size: int) -> tuple[Arra
 def require_width(x: Array, weight: Array) -> None:
     if x.shape[-1:] != weight.shape[:1]:
         raise InputError(
-            f"linear: the input is {x.shape} and the weight {weight.shape}. A weight is [inputs, "
-            "outputs], the transpose of PyTorch's."
+            f"linear: the input is {x.shape}, but the weight is {weight.shape}, so it takes a "
+            f"width of {len(weight)}. A weight is the transpose of PyTorch's."
         )
 
 
