@@ -20,7 +20,7 @@ EXECUTE = (
     "nbformat.write(nbclient.execute(notebook, timeout=900), 'gpu.ipynb')"
 )
 BREAK = """
-for name in ("doctor", "bench"):
+for name in ("doctor", "bench/__init__"):
     with (SOURCE / f"minitfm/cli/{name}.py").open("a") as file:
         file.write("\\nrun = lambda arguments, run=run: run(arguments) or 1\\n")
 """
