@@ -11,8 +11,7 @@ from minitfm.data.tokenizer import Tokenizer
 from minitfm.machine import reuse_freed_memory, usable_cores
 from minitfm.optim import schedules
 from minitfm.pipelines.translator import Translator
-from minitfm.runs import presets
-from minitfm.training.validation import TranslationValidator
+from minitfm.runs.tasks import Translation
 from minitfm.viz import plots
 
 SECONDS = 600
@@ -30,7 +29,10 @@ def measure() -> dict:
     torch.manual_seed(0)
     reuse_freed_memory()
     corpus = minitfm.load_corpus("multi30k")
-    settings, sides = presets.suited_to(corpus), (corpus.train.sources, corpus.train.targets)
+    settings, sides = (
+        (task := Translation(corpus)).defaults(),
+        (corpus.train.sources, corpus.train.targets),
+    )
     recipe, tokenizer = (
         settings.training,
         Tokenizer.train(*sides, vocab_size=settings.model.vocab_size),
@@ -38,7 +40,7 @@ def measure() -> dict:
     translator = Translator(minitfm.Transformer(settings.model), tokenizer, settings.search)
     model, validate = (
         HidingTranslator(translator.model),
-        TranslationValidator(translator, corpus.val),
+        task.validator(translator, settings, print),
     )
     optimizer, batches = (
         TorchMuon(model, recipe),

@@ -17,8 +17,8 @@ from minitfm.machine import reuse_freed_memory, usable_cores
 from minitfm.optim import schedules
 from minitfm.parallel.ranks import World
 from minitfm.runs.presets import PRESETS
+from minitfm.runs.tasks.validation import mean_loss
 from minitfm.training.hardware import fitted_step, make_optimizer
-from minitfm.training.validation import mean_loss
 
 PRESET = PRESETS["gpt-char"]
 RECIPE = PRESET.training

@@ -15,9 +15,9 @@ from minitfm.data.windows import NextTokens
 from minitfm.nn.experts import highest
 from minitfm.parallel.ranks import join_world
 from minitfm.runs.presets import PRESETS
+from minitfm.runs.tasks.validation import mean_loss
 from minitfm.training.hardware import fitted_step, make_optimizer
 from minitfm.training.reporter import Reporter
-from minitfm.training.validation import mean_loss
 
 ROUNDS, STEPS = 10, 25  # the steps of each round
 EXPERTS = {"experts": 8, "chosen_experts": 2, "d_ff": PRESETS["llama"].model.d_ff // 2}

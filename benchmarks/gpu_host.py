@@ -27,7 +27,7 @@ PARTS = {  # the functions in which each one's time is spent
         "minitfm.cuda.graphs.Recorder.run",
         "minitfm.cuda.graphs.Recorder.record",
     ],
-    "validating": ["minitfm.training.validation.TranslationValidator.__call__"],
+    "validating": ["minitfm.runs.tasks.validation.Validator.__call__"],
 }
 
 

@@ -11,8 +11,8 @@ from minitfm.data.batching import Examples
 from minitfm.data.windows import HIDDEN, MaskedWindows, Windows
 from minitfm.parallel.ranks import World
 from minitfm.runs import presets
-from minitfm.runs.families import family_of
 from minitfm.runs.settings import Settings
+from minitfm.runs.tasks import task_of
 from minitfm.special_tokens import END
 from minitfm.training.hardware import TakeStep, fitted_step, make_optimizer
 from minitfm.training.reporter import Reporter
@@ -30,7 +30,7 @@ def shipped(preset: str, small: bool = False) -> Settings:
 
 
 def new_model(settings: Settings):
-    return family_of(settings.model).model(settings.model)
+    return task_of(settings.model).model(settings.model)
 
 
 @contextmanager

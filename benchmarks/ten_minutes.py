@@ -16,7 +16,7 @@ from benchmarks.arithmetic import peak_gigaflops
 from benchmarks.paper_bleu import TEST_SETS, on_test_sets
 from minitfm.data.corpus import Corpus, Pairs
 from minitfm.pipelines.translator import Translator
-from minitfm.runs import presets
+from minitfm.runs.tasks import Translation
 
 MINUTES = 10
 # Each corpus's languages, and how many of its training pairs are kept.
@@ -55,7 +55,7 @@ def measure(name: str, corpus: Corpus, seed: int, is_fitted: bool, out: Path) ->
     # Asking for the scorer's version finds it missing now, and not after the training.
     scorers = ["sacremoses"] if name == "multi30k" else []
     environment, peak = record.environment(*scorers), peak_gigaflops()
-    options = {} if is_fitted else presets.suited_to(corpus).flat() | {"preset": "tiny"}
+    options = {} if is_fitted else Translation(corpus).defaults().flat() | {"preset": "tiny"}
     options |= {"steps": 0, "minutes": MINUTES, "seed": seed}
     translator = minitfm.train(corpus, out=out, **options)
     last = json.loads((out / "metrics.jsonl").read_text().splitlines()[-1])

@@ -11,9 +11,16 @@ from typing import Any, Literal
 from minitfm.errors import InputError
 
 
-def setting(default: Any, meaning: str, *, least: float = 0, below: float = math.inf) -> Any:
-    """A dataclass field. If it is a number, it must lie in [least, below)."""
-    metadata = {"meaning": meaning, "least": least, "below": below}
+def setting(
+    default: Any,
+    meaning: str,
+    *,
+    least: float = 0,
+    below: float = math.inf,
+    built_in: Collection[str] = (),
+) -> Any:
+    """A dataclass field. A number must lie in [least, below). Text is `built_in`, or names code."""
+    metadata = {"meaning": meaning, "least": least, "below": below, "built_in": built_in}
     return dataclasses.field(default=default, metadata=metadata)
 
 
@@ -37,11 +44,11 @@ def check_fields(settings: Any) -> None:
     for field in dataclasses.fields(settings):
         name, value = field.name, getattr(settings, field.name)
         object.__setattr__(
-            settings, name, _checked(name, types[name], description(settings, name), value)
+            settings, name, checked(name, types[name], value, description(settings, name))
         )
 
 
-def _checked(name: str, kind: Any, limits: Mapping[str, Any], value: Any) -> Any:
+def checked(name: str, kind: Any, value: Any, limits: Mapping[str, Any]) -> Any:
     def refusal(wanted: str) -> InputError:
         return InputError(f"{name} must be {wanted}, not {value!r}.")
 
@@ -49,6 +56,14 @@ def _checked(name: str, kind: Any, limits: Mapping[str, Any], value: Any) -> Any
         if value not in typing.get_args(kind):
             raise refusal(" or ".join(typing.get_args(kind)))
         return value
+    if kind is str:
+        if not isinstance(value, str) or not (value in limits["built_in"] or ":" in value):
+            raise refusal(" or ".join([*limits["built_in"], "your own, as FILE.py:NAME"]))
+        return value
+    if typing.get_origin(kind) is tuple:
+        if not (isinstance(value, list | tuple) and value and {*map(type, value)} == {str}):
+            raise refusal("a list of names")
+        return tuple(value)
     if kind is bool:
         word = str(value).lower()
         if word not in ("true", "yes", "on", "1", "false", "no", "off", "0"):

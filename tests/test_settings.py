@@ -1,8 +1,7 @@
 import pytest
 
 from minitfm import InputError
-from minitfm.data.corpus import Corpus, Pairs
-from minitfm.runs import presets
+from minitfm.runs.defaults import default_settings
 from minitfm.runs.presets import PRESETS
 
 PAPER = {"layers": 6, "norm": "post", "tie_embeddings": True, "vocab_size": 37_000}
@@ -59,11 +58,8 @@ def test_bad_settings_name_the_cause(changes, message):
 
 
 def test_defaults_grow_with_the_corpus():
-    def suited(pairs):
-        text = Pairs(*[["A sentence of ordinary length, as captions have."] * pairs] * 2)
-        return presets.suited_to(Corpus("c", "c", ("en", "de"), text, text, text, "")).flat()
-
-    small, middling, large = map(suited, (200, 30_000, 4_500_000))
+    sizes = 200, 30_000, 4_500_000
+    small, middling, large = (default_settings(pairs, 12 * pairs).flat() for pairs in sizes)
     for key in ("vocab_size", "layers", "batch_tokens", "steps"):
         assert small[key] < middling[key] < large[key]
     assert small["dropout"] > middling["dropout"] and middling["d_model"] < large["d_model"]

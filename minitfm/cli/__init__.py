@@ -17,15 +17,15 @@ from typing import NoReturn
 
 from minitfm.errors import InputError, RunStopped
 from minitfm.machine import first_line, is_gpu_error
-from minitfm.runs.architecture import ArchitectureNeeded
+from minitfm.runs.own_code import CodeNeeded
 from minitfm.terminal import IS_WINDOWS, own_command, printable, quoted
 from minitfm.version import __version__
 
 COMMANDS = {
     "train": "train a model; with no arguments, on a synthetic toy corpus in about a minute",
     "translate": "translate a sentence, a file, or the lines on standard input",
-    "evaluate": "score a translator with sacreBLEU and chrF, or a language model by perplexity",
-    "compare": "score several runs on the same sentences, and test whether they differ",
+    "evaluate": "score a model: by BLEU and chrF, by perplexity, or by accuracy",
+    "compare": "score several runs on the same data, and test whether they differ",
     "sweep": "train with each of several settings and seeds, and compare the runs",
     "data": "report what a corpus holds, and what would be dropped",
     "gradcheck": "check every hand-written gradient, ours or yours, against finite differences",
@@ -33,7 +33,7 @@ COMMANDS = {
     "explain": "follow one sentence through a model, number by number, as a web page",
     "generate": "continue a text with a language model, or chat with one",
     "fill": "guess the masked words of a text with an encoder",
-    "classify": "label pictures with a Vision Transformer",
+    "classify": "label a text or an image",
     "export": "write a translator or a language model in a form that transformers loads",
     "bench": "time this machine's CPU beside its GPU",
     "doctor": "say what is installed, what works, and what to install",
@@ -58,12 +58,10 @@ def main(argv: Sequence[str] | None = None) -> int:
             status = _dispatch(argv)
         sys.stdout.flush()
         return status
-    except ArchitectureNeeded as error:
-        kept = "\0".join(argv)
-        if argv[0] != "compare":  # which takes several
-            kept = re.sub("\0--architecture[\0=][^\0]*", "", kept)
-        again = quoted("minitfm", *kept.split("\0"), "--architecture", error.noted)
-        return _refuse(f"{error.cause} If you trust that file, run:\n  {again}")
+    except CodeNeeded as error:
+        return _refuse(
+            f"{error.cause} If you trust that code, run:\n  {_naming(argv, error.wanted)}"
+        )
     except RunStopped as error:
         again = _resuming(argv, error.folder)
         return _refuse(f"{error.cause} To go on, run:\n  {again}", last_words=is_whole_process)
@@ -85,6 +83,18 @@ def main(argv: Sequence[str] | None = None) -> int:
             raise
         cause = f"the GPU failed ({first_line(error)}). Try again, or use --device cpu."
         return _refuse(cause, last_words=is_whole_process)
+
+
+def _naming(argv: list[str], wanted: dict[str, str]) -> str:
+    """The same command, with the code that a run needs."""
+    kept, more = "\0".join(argv), []
+    for key, noted in wanted.items():
+        flag = "--" + key.replace("_", "-")
+        if argv[0] != "compare":  # which takes several
+            kept = re.sub(f"\0{flag}[\0=][^\0]*", "", kept)
+        is_setting = argv[0] == "train" and key != "architecture"
+        more += ["--set", f"{key}={noted}"] if is_setting else [flag, noted]
+    return quoted("minitfm", *kept.split("\0"), *more)
 
 
 def _resuming(argv: list[str], run: object) -> str:

@@ -5,7 +5,7 @@ from argparse import ArgumentParser, Namespace
 from dataclasses import asdict
 from pathlib import Path
 
-from minitfm.cli.options import add_scoring, print_json, writable
+from minitfm.cli.options import add_logits_processor, add_scoring, print_json, writable
 from minitfm.errors import InputError
 from minitfm.experiments.compare import Comparison, compare
 
@@ -21,13 +21,23 @@ def add_arguments(parser: ArgumentParser) -> None:
     add_scoring(parser)
     about = "the class of a run that has one of its own; give it once for each class"
     add("--architecture", action="append", metavar="FILE.py:Class", help=about)
+    add_logits_processor(parser, action="append")
 
 
 def run(arguments: Namespace) -> int:
     plot = writable(arguments.plot)
     if plot and plot.suffix.lower() not in PICTURES:
         raise InputError(f"cannot draw {plot}. End its name in {', '.join(PICTURES)}.")
-    keys = "pair", "encoding", "split", "beam", "prefix", "device", "architecture"
+    keys = (
+        "pair",
+        "encoding",
+        "split",
+        "beam",
+        "prefix",
+        "device",
+        "architecture",
+        "logits_processor",
+    )
     found = compare(arguments.runs, arguments.data, **{key: vars(arguments)[key] for key in keys})
     show(found, plot, arguments.json)
     return 0

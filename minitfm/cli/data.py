@@ -67,6 +67,7 @@ def _freeze(contents: Contents, folder: str) -> None:
 
 def _report(contents: Contents) -> None:
     for part in contents.parts.values():
+        checks.refuse_labels([part.pairs()], part.report.name, may_write_them=True)
         read = len(part) + part.report.dropped.total()
         show(f"{part.report.name}: read {counted(read, 'pair')}, kept {len(part):,}.")
     try:

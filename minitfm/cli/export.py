@@ -13,12 +13,17 @@ def add_arguments(parser: ArgumentParser) -> None:
     about = 'the run folder of a translator, a T5 or a language model, or "bundled"'
     parser.add_argument("model", metavar="MODEL", help=about)
     parser.add_argument("--out", required=True, metavar="DIR", help="a new or empty folder")
+    about = "write only the adapters of a run with lora_rank, as the folder that peft loads"
+    parser.add_argument("--adapter", action="store_true", help=about)
     add_architecture(parser)
 
 
 def run(arguments: Namespace) -> int:
     loaded = load(arguments.model, architecture=arguments.architecture)
-    folder = export(loaded, arguments.out)
+    folder = export(loaded, arguments.out, arguments.adapter)
     kind = "AutoModelForSeq2SeqLM" if isinstance(loaded, Translator) else "AutoModelForCausalLM"
-    show(f"Wrote {folder}. In transformers: {kind}.from_pretrained({str(folder)!r})")
+    if arguments.adapter:
+        show(f"Wrote {folder}. In peft: PeftModel.from_pretrained(base_model, {str(folder)!r})")
+    else:
+        show(f"Wrote {folder}. In transformers: {kind}.from_pretrained({str(folder)!r})")
     return 0

@@ -5,7 +5,14 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from minitfm.cli.options import add_architecture, add_device, add_encoding, place
+from minitfm.cli.options import (
+    add_architecture,
+    add_device,
+    add_encoding,
+    add_logits_processor,
+    place,
+    processor_in,
+)
 from minitfm.data.readers.text import TextReader
 from minitfm.errors import InputError
 from minitfm.pipelines.chat import ANSWER_TOKENS
@@ -48,6 +55,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add_encoding(parser)
     add_device(parser)
     add_architecture(parser)
+    add_logits_processor(parser)
 
 
 def run(arguments: Namespace) -> int:
@@ -58,6 +66,7 @@ def run(arguments: Namespace) -> int:
     options = {key: vars(arguments)[key] for key in ("temperature", "top_k", "top_p", "seed")}
     options["tokens"] = usual if arguments.tokens is None else arguments.tokens
     writer.request(**options)  # a bad option is told before anything is typed
+    options["logits_processor"] = processor_in(arguments)
     place(writer, arguments.device, len(arguments.prompt) / 4 + LONE_TOKEN * options["tokens"])
     if arguments.chat:
         _converse(writer, arguments, options)

@@ -7,7 +7,7 @@ from minitfm.cli.options import add_architecture, add_device, announced_device
 from minitfm.debug.cases import all_cases, architecture_case
 from minitfm.debug.gradcheck import TOLERANCE, GradientError
 from minitfm.debug.guessed_inputs import cases_in
-from minitfm.runs.architecture import build, class_of, run_file
+from minitfm.runs.own_code import build, code_of, run_file
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -22,8 +22,8 @@ def run(arguments: Namespace) -> int:
     cases, failures = [], 0
     if file := arguments.file:
         cases = cases_in(run_file(Path(file).expanduser(), "minitfm gradcheck FILE.py"), file)
-    if kind := class_of(arguments.architecture):
-        cases.append(architecture_case(kind, build))
+    if own := code_of("architecture", arguments.architecture):
+        cases.append(architecture_case(own.value, build))
     cases = cases or all_cases()
     width = max(len(case.name) for case in cases)
     print(f"{'':7}{'':{width}}  slopes  worst error")

@@ -2,14 +2,16 @@
 
 import json
 import sys
-from argparse import ArgumentParser
+from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from minitfm.data.held_out import SPLITS
+from minitfm.decoding.next_token import LogitsProcessor
 from minitfm.errors import InputError
 from minitfm.machine import choose_device, describe_device
+from minitfm.runs.own_code import code_of
 from minitfm.terminal import show
 
 # JSON may leave these as they are, but they can end a line or steer a terminal.
@@ -31,6 +33,21 @@ def add_architecture(parser: ArgumentParser) -> None:
         metavar="FILE.py:Class",
         help="a model class of your own, in a Python file",
     )
+
+
+def add_logits_processor(parser: ArgumentParser, **how: Any) -> None:
+    about = "a function(ids, logits) of your own, which changes the logits of each next token"
+    parser.add_argument("--logits-processor", metavar="FILE.py:function", help=about, **how)
+
+
+def processor_in(arguments: Namespace) -> LogitsProcessor:
+    if (given := arguments.logits_processor) == "none":  # in place of the run's own
+        return lambda ids, logits: logits
+    if code := code_of("logits_processor", given):
+        return code.value
+    if given:
+        raise InputError(f"--logits-processor takes FILE.py:function, not {given!r}.")
+    return None
 
 
 def add_encoding(parser: ArgumentParser) -> None:

@@ -32,7 +32,7 @@ def run(arguments: Namespace) -> int:
             )
         listed = (value.strip() for value in values.split(",") if value.strip())
         vary.setdefault(key.strip().replace("-", "_"), []).extend(listed)
-    keys = "seeds", "out", "pair", "encoding", "preset", "init", "device", "architecture"
+    keys = "seeds", "out", "pair", "encoding", "preset", "init", "device"
     options = {key: vars(arguments)[key] for key in keys}
     comparison, failures = sweep(
         arguments.data, vary=vary, **options, **train.settings_in(arguments)

@@ -5,7 +5,7 @@ import re
 import sys
 import time
 import warnings
-from argparse import ArgumentParser, Namespace
+from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 from collections.abc import Iterator
 from contextlib import ExitStack, redirect_stdout
 from pathlib import Path
@@ -16,9 +16,11 @@ from minitfm.cli.options import (
     add_beam,
     add_device,
     add_encoding,
+    add_logits_processor,
     add_prefix,
     place,
     print_json,
+    processor_in,
     writable,
 )
 from minitfm.data.readers.text import DAMAGED, TextReader
@@ -50,16 +52,19 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--alpha", type=float, metavar="A", help="more favours longer (default: the model's)")
     add("--n-best", type=int, metavar="N", help="print line number, score and text of the N best")
     add_prefix(parser)
-    add("--no-split", action="store_true", help="translate each line whole, not by its sentences")
+    about = "translate a line by its sentences, or whole (default: as suits the model's data)"
+    add("--split", action=BooleanOptionalAction, help=about)
     add("--json", action="store_true", help="print one JSON object for each line, with scores")
     add_device(parser)
     add_architecture(parser)
+    add_logits_processor(parser)
 
 
 def run(arguments: Namespace) -> int:
     if re.search(r"\.txt$| .*[.!?]$", arguments.model or "") and not Path(arguments.model).is_dir():
         raise InputError("MODEL is a folder. Give a sentence with --text, or a file with --input.")
     translator = load_for("translate", arguments.model, arguments.architecture)
+    translator.logits_processor = processor_in(arguments) or translator.logits_processor
     choose_device(arguments.device, 0)  # a GPU that is asked for and lacking is told before reading
     _answer(translator, [], 1, arguments)  # and so is a bad option
     reader = TextReader(arguments.input or "standard input", arguments.encoding)
@@ -109,7 +114,7 @@ def _groups(
 
 def _answer(translator: Translator, lines: list[str], first: int, arguments: Namespace) -> None:
     search = arguments.beam, arguments.alpha
-    options = {"prefix": arguments.prefix, "split": not arguments.no_split, "first_number": first}
+    options = {"prefix": arguments.prefix, "split": arguments.split, "first_number": first}
     if arguments.n_best is None and not arguments.json:
         for translation in translator.translate(lines, *search, **options):
             emit(translation)

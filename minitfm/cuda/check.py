@@ -17,6 +17,7 @@ from minitfm.cuda.overrides import has_kernel, kernel_overrides
 from minitfm.cuda.precision import precision_named
 from minitfm.cuda.step import FastStep, MicroBatch
 from minitfm.cuda.update import FusedUpdate
+from minitfm.models.contract import batch_loss
 from minitfm.nn.penalties import penalties
 from minitfm.nn.state import on_host
 from minitfm.nn.utils import clip_grad_norm
@@ -55,7 +56,7 @@ def reference(model: Any, sample: Any, smoothing: float) -> Reference:
     gradients, without_kernel = {}, set()
     kernels = kernel_overrides(Context(precision_named("fp32")))
     with on_host(model), dropout_on(SEED), penalties() as extras:
-        loss = sum(extras, model.loss(*sample, smoothing=smoothing))
+        loss = sum(extras, batch_loss(model.loss, sample, smoothing))
         for vertex, gradient in backpropagate(loss):
             if not isinstance(vertex, Node):
                 gradients[vertex] = gradient
@@ -77,7 +78,8 @@ def check_step(step: FastStep, wanted: Reference) -> None:
     names = {parameter: name for name, parameter in step.model.named_parameters()}
     for parameter, error, length in zip(weights.parameters, errors, lengths, strict=True):
         require(f"the gradient of {names[parameter]}", error, tolerance * (length + typical))
-    check_update(step)
+    if step.update.has_kernel:
+        check_update(step)
 
 
 def _by_the_kernels(step: FastStep, sample: Any) -> tuple[float, np.ndarray]:

@@ -16,6 +16,7 @@ from minitfm.cuda.overrides import kernel_overrides
 from minitfm.cuda.precision import Precision
 from minitfm.cuda.update import FusedUpdate
 from minitfm.machine import first_line
+from minitfm.models.contract import batch_loss
 from minitfm.nn.penalties import penalties
 from minitfm.ops.noise import dropout_on, dropout_seed
 from minitfm.optim.optimizers import Descent
@@ -93,7 +94,7 @@ class FastStep:
             self.weights.totals[...] = totals
             self.inputs.upload(controls)
             self.update.launch(self.inputs)
-        optimizer.steps += 1
+        self.update.finish()
         if self.update.scaling is not None:
             optimizer.extras["loss_scale"] = self.update.scaling
         return report[0], report[1]
@@ -107,7 +108,7 @@ class FastStep:
                 self.update.launch(inputs)
 
         shard, size = micro.shard, self.model.config.vocab_size
-        if self.recorder and hasattr(shard, "filled_out"):  # only sentence pairs vary in shape
+        if self.recorder and hasattr(shard, "filled_out"):  # sentences vary in shape
             if not all(ids.min() >= 0 and ids.max() < size for ids in shard):  # no kernel checks
                 raise ValueError(f"token ids must be whole numbers from 0 to {size - 1}")
             shard = shard.filled_out()
@@ -123,9 +124,12 @@ class FastStep:
             self.inputs.upload(micro.controls)
             return work(self.inputs, shard)
         inputs = self._first_inputs(shard, micro.controls)
-        self.recorder.run(lambda: work(inputs, inputs.ids))
+        self.recorder.run(lambda: work(inputs, shard._make(inputs.ids)))
         try:
-            self.replays[key] = inputs, self.recorder.record(lambda: work(inputs, inputs.ids))
+            self.replays[key] = (
+                inputs,
+                self.recorder.record(lambda: work(inputs, shard._make(inputs.ids))),
+            )
         except Exception as error:  # the micro-batch has run, so nothing is lost
             self.give_up_graphs(error)
 
@@ -144,7 +148,7 @@ class FastStep:
         """Makes all that a new shape keeps for good, which must lie outside the graphs' pool."""
         if not (lengths := set(enumerate(ids.shape[-1] for ids in shard))) <= self.lengths:
             with no_grad(), overriding(self.kernels):  # one row is enough to extend the sinusoids
-                self.model.loss(*(ids[:1] for ids in shard))
+                batch_loss(self.model.loss, shard._make(ids[:1] for ids in shard))
             self.lengths |= lengths
         inputs = Inputs([ids.shape for ids in shard])
         inputs.upload(controls, shard)
@@ -158,7 +162,7 @@ class FastStep:
             dropout_on(inputs.seed),
             penalties() as extras,
         ):
-            loss = self.model.loss(*arrays, smoothing=self.smoothing)
+            loss = batch_loss(self.model.loss, arrays, self.smoothing)
         loss = sum(extras, loss)
         for vertex, gradient in backpropagate(loss, self.update.begin_backward(loss.data, inputs)):
             # Kernels have added most gradients already. What comes here is from an array op.

@@ -1,6 +1,6 @@
 """From the summed gradient to new weights, in a few launches and with no number sent to the host.
 
-Nothing here allocates once it is built, so running out of memory cannot leave half an update.
+No kernel here allocates, so running out of memory cannot leave half an update.
 """
 
 import itertools
@@ -17,6 +17,7 @@ from minitfm.cuda.weights import FlatWeights
 from minitfm.optim.defaults import PaperAdam, PlainSGD
 from minitfm.optim.muon import Muon
 from minitfm.optim.optimizers import Adam, Descent
+from minitfm.tensors.tensor import Tensor
 
 FUSED_OPTIMIZERS = PlainSGD, PaperAdam, Muon  # these very classes: a subclass may have another rule
 # The scale multiplies each token's own loss, and not their mean, so one value suits any batch.
@@ -31,16 +32,18 @@ class FusedUpdate:
 
     def __init__(self, optimizer: Descent, precision: Precision, clip: float) -> None:
         self.optimizer, self.clip, parameters = optimizer, clip, optimizer.parameters
+        self.has_kernel = type(optimizer) in FUSED_OPTIMIZERS
 
         def kind(i: int) -> tuple[int, ...]:
-            if isinstance(optimizer, Muon) and parameters[i] in optimizer.matrices:
+            if type(optimizer) is Muon and parameters[i] in optimizer.matrices:
                 return BY_MUON, *parameters[i].shape
             return (DECAYING if parameters[i].ndim == 2 else PLAIN,)
 
         order = sorted(range(len(parameters)), key=kind)
         self.weights = flat = FlatWeights(parameters, precision.real, order)
         self.gpu = Context(precision, flat)
-        states = list(map(optimizer.state_of, parameters)) if isinstance(optimizer, Adam) else []
+        is_adam = self.has_kernel and isinstance(optimizer, Adam)
+        states = list(map(optimizer.state_of, parameters)) if is_adam else []  # type: ignore[attr-defined]
         names = ("exp_avg", "exp_avg_sq") if states else ()
         self.state = {name: flat.flattened([state[name] for state in states]) for name in names}
         self.first_decaying, self.first_plain = (
@@ -81,6 +84,8 @@ class FusedUpdate:
             *(inputs.rate, inputs.step, inputs.step_tokens, inputs.report_at),
             *(self.clip, *forgetting, CALM_STEPS, SKIPPED),
         )
+        if not self.has_kernel:
+            return
         for stack in self.stacks:
             stack.launch(self.verdict, decay)
 
@@ -97,3 +102,15 @@ class FusedUpdate:
             *(flat.count - first, self.first_plain - first, self.verdict),
             *(decay, *forgetting, epsilon),
         )
+
+    def finish(self) -> None:
+        """An optimizer with no kernel takes its step here, after the graph, by the array ops."""
+        steps, flat = self.optimizer.steps + 1, self.weights
+        if not self.has_kernel:
+            if factor := float(self.verdict[0]):  # it takes the mean and clips; 0 skips the step
+                flat.gradients *= factor
+                for parameter, gradient in zip(flat.parameters, flat.gradient_views, strict=True):
+                    parameter.grad = Tensor(gradient.copy())  # which the optimizer may keep
+                self.optimizer.step()
+            flat.gradients.fill(0)
+        self.optimizer.steps = steps

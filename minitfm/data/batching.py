@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 
@@ -73,6 +73,11 @@ class Batch(Sides):
         return ids[:, : np.flatnonzero((ids != self.pad).any(0))[-1] + 1]
 
 
+def dealt(batch: Any, parts: int) -> list[Any]:
+    """A batch of arrays with a row for each example, cut into at most that many."""
+    return [batch._make(array[i::parts] for array in batch) for i in range(len(batch[0]))[:parts]]
+
+
 @dataclass(frozen=True)
 class Encoded:
     """The ids of many sentences, end to end in one array."""
@@ -95,6 +100,9 @@ class Encoded:
     def of(cls, ids: np.ndarray, lengths: np.ndarray) -> "Encoded":
         return cls(ids, lengths.cumsum() - lengths, lengths)
 
+    def __getitem__(self, row: int) -> np.ndarray:
+        return self.ids[self.starts[row] :][: self.lengths[row]]
+
     def __add__(self, more: "Encoded") -> "Encoded":
         return self.of(np.append(self.ids, more.ids), np.append(self.lengths, more.lengths))
 
@@ -108,7 +116,67 @@ class Encoded:
         return padded
 
 
-class Examples:
+class Bucketed:
+    """Examples of many lengths, served in batches. A subclass gives the first three of these."""
+
+    @property
+    def rows(self) -> np.ndarray:
+        """The numbers of the examples that are used."""
+        raise NotImplementedError
+
+    def lengths(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Of their sources and of their targets. A single sequence counts as both."""
+        raise NotImplementedError
+
+    def batch(self, rows: np.ndarray) -> Any:
+        raise NotImplementedError
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    @property
+    def tokens(self) -> int:
+        """The target tokens in one epoch."""
+        return int(self.lengths(self.rows)[1].sum())
+
+    def epoch(self, batch_tokens: int, rng: np.random.Generator) -> list[np.ndarray]:
+        """Every row once, in groups of up to `batch_tokens` target tokens, in random order."""
+        rows = rng.permutation(self.rows)  # so that equal lengths meet new neighbours each epoch
+        source, target = self.lengths(rows)
+        # By target length, then by source length: up and down by turns, so that it never jumps.
+        order = np.lexsort((np.where(target % 2, source, -source), target))
+        rows, source, target = rows[order], source[order], target[order]
+
+        groups, first = [], 0
+        while first < len(rows):
+            ahead = slice(first, first + batch_tokens)
+            width = np.maximum.accumulate(np.maximum(source[ahead], target[ahead]))
+            padded = width * np.arange(1, len(width) + 1)
+            fits = (target[ahead].cumsum() <= batch_tokens) & (padded <= MOST_PADDED * batch_tokens)
+            count = max(int(fits.sum()), 1)
+            groups.append(rows[first : first + count])
+            first += count
+        return [groups[i] for i in rng.permutation(len(groups))]
+
+    def stream(self, batch_tokens: int, seed: int = 0, skip: int = 0) -> Iterator[Any]:
+        """Batches for ever. The seed fixes their order, so a resumed run need only `skip` some."""
+        for number in itertools.count():
+            rng = np.random.default_rng([seed, number])
+            examples = self.for_an_epoch(rng)
+            groups = examples.epoch(batch_tokens, rng)
+            yield from map(examples.batch, groups[skip:])
+            skip = max(skip - len(groups), 0)
+
+    def cover(self, batch_tokens: int) -> list[Any]:
+        """Every row once, in the same batches each time."""
+        return list(map(self.batch, self.epoch(batch_tokens, np.random.default_rng(0))))
+
+    def for_an_epoch(self, rng: np.random.Generator) -> "Bucketed":
+        """These are the same every time. Those of variations.py are not."""
+        return self
+
+
+class Examples(Bucketed):
     """Tokenized sentence pairs, served in batches. Pairs over `max_length` tokens are left out."""
 
     def __init__(
@@ -130,47 +198,10 @@ class Examples:
         longer_side = np.maximum(self.sources.lengths, self.targets.lengths)
         return np.flatnonzero(longer_side <= self.max_length)
 
-    def __len__(self) -> int:
-        return len(self.rows)
-
-    @property
-    def tokens(self) -> int:
-        """The target tokens in one epoch."""
-        return int((self.targets.lengths[self.rows] + 1).sum())
+    def lengths(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return self.sources.lengths[rows] + 1, self.targets.lengths[rows] + 1
 
     def batch(self, rows: np.ndarray) -> Batch:
         source = self.sources.padded(rows, [], self.end, self.pad)
         target = self.targets.padded(rows, [self.start], self.end, self.pad)
         return Batch(source, target).padded_by(self.pad)
-
-    def epoch(self, batch_tokens: int, rng: np.random.Generator) -> list[np.ndarray]:
-        """Every row once, in groups of up to `batch_tokens` target tokens, in random order."""
-        rows = rng.permutation(self.rows)  # so that equal lengths meet new neighbours each epoch
-        source, target = self.sources.lengths[rows] + 1, self.targets.lengths[rows] + 1
-        # By target length, then by source length: up and down by turns, so that it never jumps.
-        order = np.lexsort((np.where(target % 2, source, -source), target))
-        rows, source, target = rows[order], source[order], target[order]
-
-        groups, first = [], 0
-        while first < len(rows):
-            ahead = slice(first, first + batch_tokens)
-            width = np.maximum.accumulate(np.maximum(source[ahead], target[ahead]))
-            padded = width * np.arange(1, len(width) + 1)
-            fits = (target[ahead].cumsum() <= batch_tokens) & (padded <= MOST_PADDED * batch_tokens)
-            count = max(int(fits.sum()), 1)
-            groups.append(rows[first : first + count])
-            first += count
-        return [groups[i] for i in rng.permutation(len(groups))]
-
-    def stream(self, batch_tokens: int, seed: int = 0, skip: int = 0) -> Iterator[Batch]:
-        """Batches for ever. The seed fixes their order, so a resumed run need only `skip` some."""
-        for number in itertools.count():
-            rng = np.random.default_rng([seed, number])
-            examples = self.for_an_epoch(rng)
-            groups = examples.epoch(batch_tokens, rng)
-            yield from map(examples.batch, groups[skip:])
-            skip = max(skip - len(groups), 0)
-
-    def for_an_epoch(self, rng: np.random.Generator) -> "Examples":
-        """These are the same every time. Those of variations.py are not."""
-        return self

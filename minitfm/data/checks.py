@@ -3,11 +3,16 @@
 import numpy as np
 
 from minitfm.data.cleaning import Part
+from minitfm.data.corpus import Pairs
 from minitfm.data.readers.reading import counted
+from minitfm.data.tokenizer import sample_of
+from minitfm.errors import InputError
 
 WINDOW = 50  # pairs judged together; one pair alone proves nothing
 SHIFTS = (1, -1, 2, -2, 3, -3)
 STRETCHES_SHOWN = 3
+MOST_LABELS = 50
+ENCODER = "sentence-transformers/all-MiniLM-L6-v2"  # a small one, for messages to suggest
 
 
 def count_duplicates(part: Part) -> int:
@@ -88,3 +93,17 @@ def findings(parts: dict[str, Part]) -> list[str]:
             sources = counted(len(parts[split]), f"{split} source")
             lines.append(f"Overlap: {overlap:,} of {sources} also in {other}.")
     return lines
+
+
+def refuse_labels(splits: list[Pairs], name: str, may_write_them: bool = False) -> None:
+    """Many different texts on one side, and a few values on the other, are not translations."""
+    sources = len({text for pairs in splits for text in sample_of(pairs.sources, 1000)})
+    targets = len({text for pairs in splits for text in sample_of(pairs.targets, 1000)})
+    few = sources if may_write_them else min(sources, targets)
+    if few <= MOST_LABELS and max(sources, targets) > 10 * few:
+        side, pair = ("first", "2,1") if few == sources else ("second", "1,2")
+        raise InputError(
+            f"{name}: the {side} column has only {counted(few, 'value')}, so it holds labels and "
+            f"not translations. To train a classifier, give --init {ENCODER} and name the text "
+            f"and the label, as in --pair {pair}."
+        )

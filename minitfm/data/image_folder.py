@@ -4,59 +4,26 @@ import hashlib
 import itertools
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
+from minitfm.data.batching import dealt
+from minitfm.data.dataset import Dataset, Example
 from minitfm.data.images import ImageProcessor
 from minitfm.data.load_corpus import Data, paths_in
-from minitfm.data.running_text import name_of
+from minitfm.data.source import Source
 from minitfm.data.tokenizer import composed
 from minitfm.errors import InputError
 from minitfm.machine import usable_memory
 
 LAYOUT = "Name one folder that holds a folder for each label, such as pets/cat and pets/dog."
-SUFFIXES = (
-    ".png",
-    ".jpg",
-    ".jpeg",
-    ".jfif",
-    ".webp",
-    ".gif",
-    ".bmp",
-    ".tif",
-    ".tiff",
-    ".ppm",
-    ".pgm",
-)
+SUFFIXES = ".png .jpg .jpeg .jfif .webp .gif .bmp .tif .tiff .ppm .pgm".split()  # noqa: SIM905
 HIDDEN = re.compile(r"(^|/)(\.|__MACOSX)")
 
 
-@dataclass(frozen=True, eq=False)
-class ImageFolder:
-    name: str
-    description: str
-    labels: list[str]
-    train: list[tuple[Path, str]]  # each file, and its label
-    val: list[tuple[Path, str]]
-    passed_over: int
-    fingerprint: str
-    location: tuple[str, ...]
-    languages, pair, encoding = (), None, None
-
-    def summary(self) -> list[str]:
-        labels = ", ".join(self.labels[:10]) + ", ..." * (len(self.labels) > 10)
-        unused = f" Files left out, as copies or as no labelled image: {self.passed_over:,}."
-        return [
-            f"Data: {self.description}: {len(self.train):,} images to train on, and "
-            f"{len(self.val):,} to validate.{unused * bool(self.passed_over)}",
-            f"Labels: {labels}",
-        ]
-
-
-def load_image_folder(data: Data) -> ImageFolder:
+def load_image_folder(data: Data) -> Dataset:
     named = paths_in(data)
     if len(named) != 1 or not (root := named[0]).is_dir():
         raise InputError(f"this model learns from images. {LAYOUT}")
@@ -64,16 +31,18 @@ def load_image_folder(data: Data) -> ImageFolder:
         raise InputError(f"{root} is divided into splits. Name {splits[0]}. {LAYOUT}")
     found, passed_over = _images_in(root)
     # In the order of the hashes, which is as good as random and does not depend on names.
-    files: dict[str, list[tuple[Path, str]]] = {}
-    for _, (path, label) in sorted(found.items()):
-        files.setdefault(label, []).append((path, label))
+    files: dict[str, list[Example]] = {}
+    for digest, (path, label) in sorted(found.items()):
+        files.setdefault(label, []).append(Example(path, label, digest.hex(), str(path)))
+    if not files:
+        raise InputError(f"{root} has no labelled images. {LAYOUT}")
     train = [file for each in files.values() for i, file in enumerate(each) if i % 10 != 1]
     val = [file for each in files.values() for file in each[1::10]]
-    if len(files) < 2 or not val:
-        raise InputError(f"{root} needs two labels or more, with several images each. {LAYOUT}")
-    digest = hashlib.sha256(repr(sorted((h, label) for h, (_, label) in found.items())).encode())
-    place, split = root.resolve(), (sorted(files), train, val, passed_over)
-    return ImageFolder(name_of(data), place.name, *split, digest.hexdigest(), (str(place),))
+    content = repr(sorted((digest, label) for digest, (_, label) in found.items()))
+    unused = [f"Files left out, as copies or as no labelled image: {passed_over:,}."]
+    source, fingerprint = Source(data), hashlib.sha256(content.encode()).hexdigest()
+    origin = source.name, root.resolve().name, source.location
+    return Dataset(*origin, "image", train, val, [], fingerprint, unused * bool(passed_over))
 
 
 def _images_in(root: Path) -> tuple[dict[bytes, tuple[Path, str]], int]:
@@ -108,21 +77,19 @@ class Labelled(NamedTuple):
         return len(self.labels)
 
     def split(self, parts: int) -> list["Labelled"]:
-        hands = range(min(parts, self.tokens))
-        return [Labelled(self.images[i::parts], self.labels[i::parts]) for i in hands]
+        return dealt(self, parts)
 
 
 class LabelledImages:
     """Images, held in memory at the model's size and served in batches."""
 
     def __init__(
-        self, files: Sequence[tuple[Path, str]], reader: ImageProcessor, tokens: int
+        self, files: Sequence[Path], labels: Sequence[int], reader: ImageProcessor, tokens: int
     ) -> None:
         """`tokens` is how many the model makes of one image."""
         if (needed := 2 * len(files) * len(reader.mean) * reader.size**2) > usable_memory():
             raise InputError(f"these images need {needed / 1e9:,.0f} GB of memory. Give fewer.")
-        self.pixels = np.stack([reader.pixels(path) for path, _ in files])
-        self.labels = np.array([reader.labels.index(label) for _, label in files])
+        self.pixels, self.labels = np.stack(list(map(reader.pixels, files))), np.array(labels)
         self.reader, self.each, self.tokens = reader, tokens, tokens * len(files)
 
     def batch(self, rows: np.ndarray | slice) -> Labelled:

@@ -4,7 +4,7 @@ import hashlib
 import importlib
 import os
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -60,9 +60,11 @@ def load_corpus(data: Data = (), pair: str | None = None, encoding: str | None =
 
 
 def paths_in(data: Data) -> list[Path]:
-    names = [data] if isinstance(data, str | Path) else list(data)
-    if not all(isinstance(name, str | os.PathLike) for name in names):
-        raise InputError("give the names of files, or a whole corpus from minitfm.load_corpus.")
+    names = [data] if isinstance(data, str | Path) else data
+    if not isinstance(names, Iterable) or not all(isinstance(n, str | os.PathLike) for n in names):
+        raise InputError(
+            "give the names of files, or for a translator, a corpus from minitfm.load_corpus."
+        )
     return [Path(name).expanduser() for name in names]
 
 

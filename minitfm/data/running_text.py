@@ -4,12 +4,15 @@ import hashlib
 import re
 from dataclasses import dataclass
 
-from minitfm.data.load_corpus import Data, paths_in
-from minitfm.data.readers.files import File
-from minitfm.errors import InputError
+from minitfm.data.dataset import Example, read_tables
+from minitfm.data.load_corpus import Data
+from minitfm.data.readers.reading import Report
+from minitfm.data.readers.records import as_text
+from minitfm.data.readers.tables import Record
+from minitfm.data.source import Source
 
 HELD_OUT = 0.1
-FEWEST_CHARACTERS = 200
+WHOLE = "none"  # as --pair: no columns are picked, and a file is read as it is
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,9 +22,10 @@ class Text:
     train: str
     val: str
     fingerprint: str
-    location: tuple[str, ...] = ()  # what `load_text` needs to read it again
+    location: tuple[str, ...] = ()  # with the next two, what `load_text` needs to read it again
     encoding: str | None = None
-    languages, pair = (), None
+    pair: str = WHOLE
+    languages = ()
 
     def summary(self) -> list[str]:
         return [
@@ -30,30 +34,19 @@ class Text:
         ]
 
 
-def load_text(data: Data, fewest: int = FEWEST_CHARACTERS, encoding: str | None = None) -> Text:
-    """Reads text files, and the .txt files in folders, one after another."""
-    named, files = paths_in(data), []
-    if not named:
-        raise InputError("this model learns from text. Name a file, as in `train book.txt`.")
-    for path in named:
-        if not path.exists():
-            raise InputError(f"{path} does not exist. Give text files, or a folder of .txt files.")
-        found = sorted(path.rglob("*.txt")) if path.is_dir() else [path]
-        if not found:
-            raise InputError(f"{path} holds no .txt files. Name the files to learn from.")
-        files += found
-    description = files[0].name if len(files) == 1 else f"{len(files):,} files"
-    text = "\n".join(re.sub("\r\n?", "\n", File(path, encoding).text()) for path in files)
-    seam = int(len(text) * (1 - HELD_OUT))
-    if (useful := len(text[:seam].strip())) < fewest:
-        raise InputError(f"{description}: {useful} characters are too few to train on. Add text.")
-    fingerprint = hashlib.sha256(text.encode()).hexdigest()
-    location = tuple(str(path.resolve()) for path in named)
-    return Text(
-        name_of(data), description, text[:seam], text[seam:], fingerprint, location, encoding
-    )
+def load_text(data: Data | Source, column: str = WHOLE) -> Text:
+    """Reads text files one after another, or else one column of tables, with a paragraph a row."""
+    source = data if isinstance(data, Source) else Source(data)
+    if column == WHOLE:
+        text = "\n".join(re.sub("\r\n?", "\n", file.text()) for file in source.files)
+    else:
+        splits, *_ = read_tables(source, column, [], "text", _cell)
+        text = "\n\n".join(row.input for split in ("train", "val") for row in splits[split])
+    seam, fingerprint = int(len(text) * (1 - HELD_OUT)), hashlib.sha256(text.encode()).hexdigest()
+    origin = source.location, source.encoding, column
+    return Text(source.name, source.description, text[:seam], text[seam:], fingerprint, *origin)
 
 
-def name_of(data: Data) -> str:
-    stems = [File(path.resolve()).plain_name.rsplit(".", 1)[0] for path in paths_in(data)[:1]]
-    return "-".join(re.findall(r"[^\W_]+", "".join(stems)))[:40] or "text"
+def _cell(record: Record, columns: list[str], _: Report) -> Example | None:
+    text = as_text(record[1].get(columns[0])).strip()
+    return Example(re.sub("\r\n?", "\n", text), "", text) if text else None

@@ -1,6 +1,5 @@
 """Which sentences a model has trained on, at eight bytes for each."""
 
-import itertools
 import string
 import unicodedata
 from collections.abc import Iterable
@@ -8,10 +7,6 @@ from dataclasses import dataclass, field
 from hashlib import blake2b
 
 import numpy as np
-
-from minitfm.data.corpus import Corpus
-from minitfm.data.image_folder import ImageFolder
-from minitfm.data.running_text import Text
 
 IGNORED = str.maketrans("", "", string.punctuation + string.whitespace)
 SHORTEST_LINE = 30  # of running text. A shorter one, such as a speaker's name, recurs by itself
@@ -33,15 +28,8 @@ class Seen:
     hashes: np.ndarray = field(default_factory=lambda: np.empty(0, np.uint64))
     is_complete: bool = True  # not if the model began as one whose training text is unknown
 
-    def adding(self, corpus: Corpus | Text | ImageFolder) -> "Seen":
-        """Both sides go into one set, so a pair is known in either direction."""
-        if isinstance(corpus, ImageFolder):
-            return self
-        if isinstance(corpus, Text):
-            new = hashes_of(long_lines(corpus.train))
-        else:
-            new = hashes_of(itertools.chain(corpus.train.sources, corpus.train.targets))
-        return Seen(np.union1d(self.hashes, new), self.is_complete)
+    def adding(self, sentences: Iterable[str]) -> "Seen":
+        return Seen(np.union1d(self.hashes, hashes_of(sentences)), self.is_complete)
 
     def has(self, sentences: Iterable[str]) -> np.ndarray:
         return np.isin(hashes_of(sentences), self.hashes)

@@ -4,12 +4,14 @@ import functools
 import io
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Callable, Sequence
 from typing import Any, Self
 
 import numpy as np
 import sentencepiece
 
+from minitfm.errors import InputError
 from minitfm.special_tokens import END, PAD, START, UNKNOWN
 
 RESERVED_PIECES = 4 + 256  # the special tokens, and one for each byte
@@ -122,3 +124,27 @@ def sample_of(lines: Sequence[str], count: int) -> Sequence[str]:
         return lines
     chosen = np.random.default_rng(0).choice(len(lines), count, replace=False)
     return [lines[i] for i in np.sort(chosen).tolist()]
+
+
+def require_spelled(
+    sides: Sequence[tuple[Sequence[str], Tokenizer]],
+    model: str,
+    warn: Callable[[str], None],
+    most: float = 0.001,  # of the tokens. A stray symbol does no harm
+) -> None:
+    """A model would learn one meaningless token for all that it cannot spell."""
+    unknown = total = 0
+    lost: Counter[str] = Counter()
+    for lines, tokenizer in sides:
+        sample = sample_of(lines, 2500)
+        for line, ids in zip(sample, tokenizer.encode_all(sample), strict=True):
+            unknown, total = unknown + sum(i == tokenizer.unknown for i in ids), total + len(ids)
+            lost.update(line if tokenizer.unknown in ids else "")
+    if not unknown:
+        return
+    shown = [c for c, _ in lost.most_common() if tokenizer.unknown in tokenizer.encode(c)][:20]
+    share = unknown / total
+    fault = f"{model} cannot spell {''.join(shown)!r}, so {share:.2%} of the tokens are unknown."
+    if share > most:
+        raise InputError(f"{fault} Remove those characters, or train from nothing, with no --init.")
+    warn(fault)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from minitfm.data.batching import Encoded
+from minitfm.data.batching import Encoded, dealt
 from minitfm.data.text_tokenizer import TextTokenizer
 
 HIDDEN = 0.15  # the share of its tokens that an encoder has to guess
@@ -26,7 +26,7 @@ class Windows(NamedTuple):
         return self.ids[:, 1:].size
 
     def split(self, parts: int) -> list["Windows"]:
-        return _dealt(self, parts)
+        return dealt(self, parts)
 
 
 class MaskedWindows(NamedTuple):
@@ -41,12 +41,7 @@ class MaskedWindows(NamedTuple):
         return self.wanted.size
 
     def split(self, parts: int) -> list["MaskedWindows"]:
-        return _dealt(self, parts)
-
-
-def _dealt(batch: Any, parts: int) -> list[Any]:
-    hands = range(min(parts, len(batch.ids)))
-    return [type(batch)(*(array[i::parts] for array in batch)) for i in hands]
+        return dealt(self, parts)
 
 
 class NextTokens:

@@ -13,12 +13,14 @@ from minitfm.backend import to_device
 from minitfm.debug.gradcheck import Report, gradcheck
 from minitfm.models import (
     T5,
+    ClassifierConfig,
     Encoder,
     EncoderConfig,
     LanguageModel,
     LanguageModelConfig,
     Marian,
     MarianConfig,
+    SequenceClassifier,
     T5Config,
     Transformer,
     TransformerConfig,
@@ -43,6 +45,7 @@ from minitfm.tensors.tensor import Tensor
 SOURCE = np.array([[4, 5, 6, 3], [5, 3, 0, 0]])
 TARGET = np.array([[2, 6, 6, 4, 3], [2, 5, 3, 0, 0]])
 HIDDEN = TARGET, np.array([[1, 4], [0, 2]]), np.array([[5, 5], [1, 3]])  # where, and what was there
+LABELLED = SOURCE, SOURCE != 0, np.array([1, 0])
 GPU_SAMPLE = 3  # each nudge waits for the device, so a GPU checks a sample and a random direction
 
 
@@ -240,6 +243,9 @@ def model_cases(rng: np.random.Generator) -> list[Case]:
     bert = EncoderConfig(**small, norm="post", activation="gelu", segments=2)
     t5 = T5Config(**lean, positions="relative", activation="geglu", buckets=4)
     vit = VisionConfig(**small, image_size=4, patch=2, channels=1)
+    by_mean, by_pooler = (
+        SequenceClassifier(ClassifierConfig(**small, pooler=p)) for p in (False, True)
+    )
     nn.add_adapters(adapted := LanguageModel(llama), rank=1)
     return [
         case("Transformer, post-norm, tied", Transformer(paper), SOURCE, TARGET),
@@ -247,6 +253,8 @@ def model_cases(rng: np.random.Generator) -> list[Case]:
         case("LanguageModel, as GPT-2", LanguageModel(LanguageModelConfig(**small)), TARGET),
         case("LanguageModel, as Llama", LanguageModel(llama), TARGET),
         case("Encoder, as BERT", Encoder(bert), *HIDDEN),
+        case("SequenceClassifier, by the mean", by_mean, *LABELLED),
+        case("SequenceClassifier, as BERT's", by_pooler, *LABELLED),
         case("T5", T5(t5), SOURCE, TARGET),
         case("Marian", Marian(MarianConfig(**small, pad=3)), SOURCE, TARGET),
         case("LanguageModel, with LoRA", adapted, TARGET),
@@ -266,7 +274,9 @@ def architecture_case(kind: Any, build: Callable[..., Any]) -> Case:
     arguments = inspect.signature(getattr(kind, "forward", print)).parameters.values()
     batch: tuple[Any, ...]
     config: Any
-    if issubclass(kind, Encoder):
+    if issubclass(kind, SequenceClassifier):
+        config, batch = ClassifierConfig(**small), LABELLED
+    elif issubclass(kind, Encoder):
         config, batch = EncoderConfig(**small), HIDDEN
     elif issubclass(kind, VisionTransformer):
         config = VisionConfig(**small, image_size=4, patch=2)

@@ -3,14 +3,15 @@
 Ids below `reserved`, such as PAD and START, are never written.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
-from minitfm.backend import Array, to_numpy
+from minitfm.backend import Array, to_device, to_numpy
 from minitfm.context import no_grad
 from minitfm.decoding.search import Step
+from minitfm.errors import InputError
 from minitfm.models import LanguageModel, Transformer
 from minitfm.models.contract import can_cache, logits_of
 from minitfm.models.layers import Memory
@@ -18,6 +19,9 @@ from minitfm.nn import KVCache
 from minitfm.ops.activations import to_log_probabilities
 from minitfm.special_tokens import END
 from minitfm.tensors.tensor import Tensor
+
+# f(ids so far, logits of the next token) → logits. Both arrays have a row for each hypothesis.
+LogitsProcessor = Callable[[np.ndarray, np.ndarray], np.ndarray] | None
 
 
 def next_log_p(logits: Tensor, reserved: int = END) -> Array:
@@ -27,7 +31,22 @@ def next_log_p(logits: Tensor, reserved: int = END) -> Array:
     return logits.data
 
 
-def forward_step(model: Any, source: Array, reserved: int = END) -> Step:
+def processed(logits: Tensor, ids: Array, processor: LogitsProcessor) -> Tensor:
+    """The logits as a rule of the user's own would have them. It is given NumPy's arrays."""
+    if processor is None:
+        return logits
+    new = np.asarray(processor(np.array(to_numpy(ids)), logits.numpy()))
+    if new.shape != logits.shape or not np.isfinite(new.max(1)).all():
+        raise InputError(
+            f"a logits processor must return logits of the shape that it is given, {logits.shape}, "
+            "with no NaN and no +inf. It may rule a token out with -inf, but not all in a row."
+        )
+    return Tensor(to_device(new.astype(logits.dtype), logits.device))
+
+
+def forward_step(
+    model: Any, source: Array, reserved: int = END, processor: LogitsProcessor = None
+) -> Step:
     """Needs only `forward`, and so runs the whole model over the whole prefix each time."""
     source = to_numpy(source)
 
@@ -35,8 +54,8 @@ def forward_step(model: Any, source: Array, reserved: int = END) -> Step:
     def step(prefixes: Array, parents: Array) -> Array:
         nonlocal source
         source = source[parents]
-        logits = logits_of(model, source, prefixes)
-        return next_log_p(Tensor(logits.data[:, -1].copy()), reserved)
+        logits = Tensor(logits_of(model, source, prefixes).data[:, -1].copy())
+        return next_log_p(processed(logits, prefixes, processor), reserved)
 
     return step
 
@@ -56,10 +75,16 @@ def uncached_step(model: Transformer, source: Array) -> Step:
 
 
 @no_grad()
-def cached_step(model: Transformer, source: Array, capacity: int, reserved: int = END) -> Step:
+def cached_step(
+    model: Transformer,
+    source: Array,
+    capacity: int,
+    reserved: int = END,
+    processor: LogitsProcessor = None,
+) -> Step:
     """Runs the decoder over the newest token alone. `capacity` is the most steps to be taken."""
     if not can_cache(model):
-        return forward_step(model, source, reserved)
+        return forward_step(model, source, reserved, processor)
     memory, cache = model.encode(source), KVCache(capacity)
     rows_each = 1  # how many rows each sentence had in the last step; they share one row of memory
 
@@ -73,8 +98,8 @@ def cached_step(model: Transformer, source: Array, capacity: int, reserved: int 
             memory = Memory(memory.states[kept], memory.mask[kept])
             cache.select_sentences(kept)
         cache.select(parents)
-        states = model.decode(prefixes[:, -1:], memory, cache)
-        return next_log_p(model.logits(states[:, -1]), reserved)
+        logits = model.logits(model.decode(prefixes[:, -1:], memory, cache)[:, -1])
+        return next_log_p(processed(logits, prefixes, processor), reserved)
 
     return step
 
@@ -85,6 +110,7 @@ def prompted_step(
     steps: int,
     reserved: int = 0,
     begun: KVCache | None = None,
+    processor: LogitsProcessor = None,
 ) -> Step:
     """Start the search from the prompt's last token. `begun` may hold the start of the prompt.
 
@@ -98,19 +124,20 @@ def prompted_step(
     @no_grad()
     def step(prefixes: Array, parents: Array) -> Array:
         nonlocal is_first
+        before = np.tile(np.array(prompt[:-1], int), (len(prefixes), 1))
+        text = np.hstack([before, to_numpy(prefixes)])
         if not is_first and 0 < cache.length < context:
-            unread = prefixes[:, -1:]
+            unread = text[:, -1:]
             cache.select(parents)
+        elif cache.length == context:
+            unread, cache.length = text[:, -max(context // 2, 1) :], 0
         else:
-            before = np.tile(np.array(prompt[:-1], int), (len(prefixes), 1))
-            text = np.hstack([before, to_numpy(prefixes)])
-            if cache.length == context:
-                unread, cache.length = text[:, -max(context // 2, 1) :], 0
-            else:
-                unread = text[:, cache.length :][:, -context:]
+            unread = text[:, cache.length :][:, -context:]
         is_first = False
-        if not is_cached:  # then it reads all that fits, every time
-            return next_log_p(Tensor(logits_of(model, unread).data[:, -1].copy()), reserved)
-        return next_log_p(model.logits(model.decode(unread, cache)[:, -1]), reserved)
+        if is_cached:
+            logits = model.logits(model.decode(unread, cache)[:, -1])
+        else:  # it reads all that fits, every time
+            logits = Tensor(logits_of(model, unread).data[:, -1].copy())
+        return next_log_p(processed(logits, text, processor), reserved)
 
     return step

@@ -14,11 +14,15 @@ COLUMNS = {  # each figure's heading and format
     "loss": ("loss", "{:.3f}".format),
     "loss_per_character": ("loss/character", "{:.3f}".format),
     "perplexity": ("perplexity", "{:.2f}".format),
+    "objective": ("own loss", "{:.3f}".format),
+    "accuracy": ("accuracy", "{:.1%}".format),
     "bleu": ("BLEU", "{:.2f}".format),
     "chrf": ("chrF", "{:.2f}".format),
     "p_value": ("p", "{:.4f}".format),
     "seen": ("seen", "{:,}".format),
 }
+MEANS = "loss", "loss_per_character", "perplexity", "objective", "accuracy", "bleu", "chrf"
+AXES = {"bleu": "BLEU", "accuracy": "accuracy", "loss_per_character": "loss (nats per character)"}
 P_VALUES = (
     "p is how often the luck of the sentences alone gives as wide a gap in BLEU to the first. "
     "Trust a gap only if p is below 0.05 and the gap also exceeds the spread between seeds."
@@ -28,16 +32,17 @@ P_VALUES = (
 def as_text(comparison: Any) -> str:
     rows, first = comparison.rows, comparison.rows[0]
     # A loss for each token means nothing between models that cut the text into other tokens.
-    hidden = "loss" if len({row["tokenizer"] for row in rows}) > 1 else "loss_per_character"
-    keys = [key for key in COLUMNS if key in first and key != hidden]
+    by_character = "loss_per_character" in first and len({row["tokenizer"] for row in rows}) > 1
+    hidden = ("loss", "perplexity") if by_character else ("loss_per_character",)
+    keys = [key for key in COLUMNS if any(key in row for row in rows) and key not in hidden]
     if not any(row["seen"] for row in rows):
         keys.remove("seen")
     names = _short_names(comparison)
 
     table = [["run", *(COLUMNS[key][0] for key in keys), "differs from the first in"]]
     for group in comparison.groups:
-        for row in (row for row in rows if row["run"] in group["runs"]):
-            cells = ["" if row[key] is None else COLUMNS[key][1](row[key]) for key in keys]
+        for row in (next(row for row in rows if row["run"] == run) for run in group["runs"]):
+            cells = ["" if row.get(key) is None else COLUMNS[key][1](row[key]) for key in keys]
             table.append([names[row["run"]], *cells, _in_words(row["settings"], first["settings"])])
         for part, title in (("mean", "  mean"), ("std", "  standard deviation")):
             if len(group["runs"]) > 1:
@@ -51,7 +56,13 @@ def as_text(comparison: Any) -> str:
         )
 
     lines += ["", f"The first has {_in_words(first['settings'], {})}."] * bool(first["settings"])
-    if hidden == "loss":
+    if "baseline" in first:
+        lines.append("Always guessing {commonest!r} scores {baseline:.1%}.".format(**first))
+    if "objective" in keys:
+        lines.append(
+            "The loss is the cross-entropy for all. A run's own loss compares with no other."
+        )
+    if by_character:
         lines.append("Their tokenizers differ, so the loss is given for a character, not a token.")
     if "p_value" in first and len(rows) > 1:
         lines.append(P_VALUES)
@@ -68,21 +79,20 @@ def as_picture(comparison: Any) -> Any:
     """The validation curves, and each run's score. Runs that differ only in seed share a colour."""
     from minitfm.viz.curves import comparison_picture
 
-    key = "bleu" if "bleu" in comparison.rows[0] else "loss_per_character"
+    key = comparison.measure
     scores, names = {row["run"]: row[key] for row in comparison.rows}, _short_names(comparison)
     groups = {}
     for group in comparison.groups:
         others = comparison.groups[0]["settings"] if len(group["settings"]) > 2 else {}
         label = _in_words(group["settings"], others)
-        if not 0 < len(label) <= 40 or "data" in group["settings"]:
+        if not 0 < len(label) <= 40 or "data" in group["settings"] or label in groups:
             label = names[group["runs"][0]]
         folders = (RunFolder(os.path.expanduser(run)) for run in group["runs"])
         curves = [folder.read_metrics() for folder in folders]
         groups[printable(label)] = (curves, [scores[run] for run in group["runs"]])
     are_alike = len({(r["tokenizer"], r["settings"].get("data")) for r in comparison.rows}) == 1
     title = "In training" + ", each on its own text or tokens: not comparable" * (not are_alike)
-    measure = "BLEU" if key == "bleu" else "loss (nats per character)"
-    return comparison_picture(groups, title, measure)
+    return comparison_picture(groups, title, AXES[key])
 
 
 def _short_names(comparison: Any) -> dict[str, str]:
@@ -94,5 +104,5 @@ def _short_names(comparison: Any) -> dict[str, str]:
 
 
 def _in_words(settings: dict[str, Any], usual: dict[str, Any]) -> str:
-    own = (key for key in settings if key not in usual or usual[key] != settings[key])
+    own = (key for key in settings if settings[key] != usual.get(key))
     return ", ".join(f"{key}={str(settings[key]).replace('None', 'none')}" for key in own)

@@ -5,24 +5,26 @@ import json
 import re
 import time
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from minitfm.data.corpus import Corpus
 from minitfm.data.load_corpus import Data
 from minitfm.data.readers.reading import counted
-from minitfm.data.running_text import Text
 from minitfm.errors import InputError, RunStopped
-from minitfm.experiments.compare import Comparison, compare
+from minitfm.experiments.compare import Comparison, compare, labels_of
+from minitfm.machine import choose_device
 from minitfm.parallel.ranks import launched_ranks
 from minitfm.runs import storage
-from minitfm.runs.architecture import Architecture, class_of
 from minitfm.runs.folder import RunFolder
+from minitfm.runs.load import digest_of, find
+from minitfm.runs.own_code import KINDS, Architecture, Code, code_of, name_in
 from minitfm.runs.settings import Recipe
-from minitfm.training.plan import choose_family
+from minitfm.training.hardware import tokens_a_second
 from minitfm.training.reporter import Reporter, clock
-from minitfm.training.tasks import TASKS
-from minitfm.training.train import train
+from minitfm.training.request import Request
+from minitfm.training.train import carry_out
 
 MOST_RUNS = 1000
 
@@ -33,7 +35,7 @@ class Sweep(NamedTuple):
 
 
 def sweep(
-    data: Data | Corpus | Text = (),
+    data: Data | Corpus = (),
     *,
     vary: Mapping[str, Sequence[Any]] | Sequence[Mapping[str, Any]] = (),
     seeds: int = 1,
@@ -54,24 +56,27 @@ def sweep(
     """
     if launched_ranks() > 1:
         raise InputError("a sweep runs in one process. Start it without mpiexec.")
-    kind, family = class_of(architecture), choose_family(data, out, preset, init, resume=False)
-    if "evaluate" not in family.commands:
-        raise InputError(f"{family.in_words} has no score to compare. Train each with `train`.")
+    folder, reporter = Path(out).expanduser(), Reporter(quiet)
+    loaded: dict[Any, Code | None] = {}
+    settings = _with_code(settings | {"architecture": architecture}, loaded)
+    common = Request(data, pair, encoding, None, preset, init, False, device, quiet, settings)
     variants = _variants(vary, seeds, Recipe(seed=settings.get("seed", 0)).seed)
-    family.usual.check_keys({*settings, *(key for each in variants for key in each)})
-    corpus, folder = TASKS[family.learns].read(data, pair, encoding), Path(out).expanduser()
-    common = {"data": corpus.fingerprint, "preset": preset, "init": init, **settings}
-    _claim(folder, common | {"architecture": kind and kind.__name__})
+    runs = _runs(common, [_with_code(variant, loaded) for variant in variants])
+    first, begun = next(iter(runs.values())), [*folder.glob("*/resume.safetensors")]
+    for request in runs.values():
+        request.possible.check_keys(request.settings)
+        if request.family is not first.family:
+            raise InputError("these presets are for different families. Sweep each by itself.")
+    task = (replace(first, out=begun[0].parent, resume=True) if begun else first).read_task()
+    is_timed = any("minutes" in r.settings and not (r.preset or r.init) for r in runs.values())
+    pace = _claim(folder, common, task.data.fingerprint, is_timed)
 
-    options: dict[str, Any] = {"preset": preset, "init": init, "architecture": kind}
-    options |= {"resume": True, "device": device, "quiet": quiet}
-    reporter, began, finished, failures = Reporter(quiet), time.monotonic(), [], {}
-    for number, variant in enumerate(variants):
-        name = ",".join(re.sub(r"[^\w.=+-]", "_", f"{k}={v}") for k, v in variant.items())
+    began, finished, failures = time.monotonic(), [], {}
+    for number, (name, request) in enumerate(runs.items()):
         so_far = f", after {clock(time.monotonic() - began)}" if number else ""
-        reporter.note(f"\nRun {number + 1} of {len(variants)}{so_far}: {name}", "bold blue")
+        reporter.note(f"\nRun {number + 1} of {len(runs)}{so_far}: {name}", "bold blue")
         try:
-            train(corpus, out=folder / name, **options | settings | variant)
+            carry_out(replace(request, data=task, out=folder / name, resume=True, pace=pace))
             finished.append(folder / name)
         except Exception as error:  # one bad setting, or a bug that it wakes, must not end the rest
             if isinstance(error, RunStopped) and not isinstance(error.__cause__, MemoryError):
@@ -80,9 +85,23 @@ def sweep(
             failures[name] = f"{what}{error}"
             reporter.warn(f"{name} failed: {failures[name]}")
     if not finished:
+        if not any(
+            folder.glob("*/config.json")
+        ):  # so that the command can be put right, and given again
+            (folder / "sweep.json").unlink()
         raise InputError(f"every run failed. The first said: {next(iter(failures.values()))}")
     reporter.note(f"\nScoring {counted(len(finished), 'run')}")
-    return Sweep(compare(finished, corpus, split="val", device=device, architecture=kind), failures)
+    code = {key: [c for r in runs.values() if (c := r.code.get(key))] for key in KINDS}
+    own: dict[str, Any] = {key: code[key] for key in ("architecture", "logits_processor")}
+    return Sweep(compare(finished, task, split="val", device=device, **own), failures)  # type: ignore[arg-type]
+
+
+def _with_code(settings: Mapping[str, Any], loaded: dict[Any, Code | None]) -> dict[str, Any]:
+    """Each file is run once, at the start, so that a later edit cannot change a sweep halfway."""
+    for key, given in settings.items():
+        if key in KINDS and (key, given) not in loaded:
+            loaded[key, given] = code_of(key, given)
+    return {k: (k in KINDS and loaded[k, x]) or x for k, x in settings.items() if x is not None}
 
 
 def _variants(vary: Any, seeds: int, first_seed: int) -> list[dict[str, Any]]:
@@ -90,32 +109,70 @@ def _variants(vary: Any, seeds: int, first_seed: int) -> list[dict[str, Any]]:
     if isinstance(vary, str) or not isinstance(seeds, int):
         raise InputError('write it as in sweep(vary={"heads": [1, 4]}, seeds=3).')
     if isinstance(vary, Mapping):
-        if any(isinstance(values, str | int | float) or not values for values in vary.values()):
+        if any(
+            isinstance(x, str | int | float) or callable(x) or not len(x) for x in vary.values()
+        ):
             raise InputError("give each varied setting a list of values, as in heads=1,2,4.")
         choices = itertools.islice(itertools.product(*vary.values()), MOST_RUNS + 1)
         vary = [dict(zip(vary, values, strict=True)) for values in choices]
     vary = list(vary) or [{}]
     if not 1 <= seeds * len(vary) <= MOST_RUNS:
         raise InputError(f"a sweep has from 1 to {MOST_RUNS:,} runs. Change --seeds or --vary.")
-    variants = []
-    for seed, variant in itertools.product(range(first_seed, first_seed + seeds), vary):
-        if (seeded := {**variant, "seed": variant.get("seed", seed)}) not in variants:
-            variants.append(seeded)
-    return variants
+    every = itertools.product(range(first_seed, first_seed + seeds), vary)
+    return [{**variant, "seed": variant.get("seed", seed)} for seed, variant in every]
 
 
-def _claim(folder: Path, common: dict[str, Any]) -> None:
-    """Runs that are finished stay as they are, so what they all share must not change."""
-    file, common = folder / "sweep.json", {k: str(v) for k, v in common.items() if v is not None}
-    if file.exists():
-        before = storage.read(file, json.loads)
-        if changed := sorted(k for k in common | before if common.get(k) != before.get(k)):
+def _runs(common: Request, variants: list[dict[str, Any]]) -> dict[str, Request]:
+    """By the names of their folders. A keyword of one architecture is not for the others."""
+    requests = [replace(common, settings={**common.settings, **variant}) for variant in variants]
+    keywords = {key for request in requests for key in request.keywords}
+    code = (x for variant in variants for x in variant.values() if isinstance(x, Code))
+    labels, runs = labels_of({(each.noted, each.digest) for each in code}), {}
+    for request, variant in zip(requests, variants, strict=True):
+        request = replace(request, preset=variant.get("preset", common.preset))
+        idle = keywords - request.possible.flat().keys()
+        words = (
+            f"{key}={labels[x.noted, x.digest] if isinstance(x, Code) else x}"
+            for key, x in variant.items()
+            if key not in idle
+        )
+        settings = {k: x for k, x in request.settings.items() if k not in {*idle, "preset"}}
+        runs[re.sub(r"[^\w.=+,-]", "_", ",".join(words))] = replace(request, settings=settings)
+    return runs
+
+
+def _claim(folder: Path, common: Request, fingerprint: str, is_timed: bool) -> float:
+    """Finished runs stay as they are, so what they all share must not change.
+
+    That includes the pace of the machine, from which their minutes became a budget. It is returned.
+    """
+    named: dict[str, Any] = {
+        "data": fingerprint,
+        "preset": common.preset,
+        "init": common.init,
+        **common.settings,
+    }
+    named |= {key: name_in(code.noted) for key, code in common.code.items()}
+    named = {key: str(value) for key, value in named.items() if value is not None}
+    now = named | {key: code.digest for key, code in common.code.items()}
+    now |= {"init": digest_of(find(common.init))} if common.init is not None else {}
+    if (file := folder / "sweep.json").exists():
+        if not isinstance(before := storage.read(file, json.loads), dict):
+            raise storage.damaged(file, "it is not a sweep's")
+        now["pace"] = before.setdefault("pace", 0)
+        # Code and a start go by their content. A file that did not note that has their names.
+        if changed := [
+            k for k in now | before if before.get(k) not in (now.get(k), named.get(k, now.get(k)))
+        ]:
             raise InputError(
-                f"{folder} holds a sweep with other {', '.join(changed)}. Give the same as in "
-                f"{file}, or another --out."
+                f"{folder} holds a sweep with other {', '.join(sorted(changed))}. Give the same as "
+                "when it began, or another --out."
             )
     elif folder.is_file() or not RunFolder(folder).is_empty():
         raise InputError(f"{folder} holds other files. Give --out a new or empty folder.")
-    else:
-        folder.mkdir(parents=True, exist_ok=True)
-        storage.write_atomically(file, json.dumps(common, indent=2).encode())
+    if is_timed and not now.get("pace"):
+        hardware = {k: x for k, x in named.items() if k in ("threads", "gpu_path", "precision")}
+        now["pace"] = tokens_a_second(choose_device(common.device), Recipe(**hardware))
+    folder.mkdir(parents=True, exist_ok=True)
+    storage.write_atomically(file, json.dumps(now, indent=2).encode())
+    return float(now.get("pace", 0))

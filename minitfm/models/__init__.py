@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING, Any
 
 from minitfm.models.config import (
+    ClassifierConfig,
     EncoderConfig,
     LanguageModelConfig,
     MarianConfig,
@@ -14,6 +15,7 @@ from minitfm.models.config import (
 from minitfm.on_demand import on_demand
 
 if TYPE_CHECKING:
+    from minitfm.models.classifier import SequenceClassifier
     from minitfm.models.encoder import Encoder
     from minitfm.models.language_model import LanguageModel
     from minitfm.models.marian import Marian
@@ -22,6 +24,7 @@ if TYPE_CHECKING:
     from minitfm.models.vision import VisionTransformer
 
 _ON_DEMAND = {
+    "minitfm.models.classifier": "SequenceClassifier",
     "minitfm.models.encoder": "Encoder",
     "minitfm.models.language_model": "LanguageModel",
     "minitfm.models.marian": "Marian",
@@ -32,6 +35,7 @@ _ON_DEMAND = {
 
 __all__ = [
     "T5",
+    "ClassifierConfig",
     "Encoder",
     "EncoderConfig",
     "LanguageModel",
@@ -39,6 +43,7 @@ __all__ = [
     "Marian",
     "MarianConfig",
     "ModelConfig",
+    "SequenceClassifier",
     "T5Config",
     "Transformer",
     "TransformerConfig",

@@ -57,6 +57,11 @@ class ModelConfig:
         return PAD
 
     @property
+    def classes(self) -> int:
+        """How many labels it chooses among, if it is a classifier."""
+        return 0
+
+    @property
     def key_width(self) -> int:
         return self.d_key or self.d_head or self.d_model // self.heads
 
@@ -143,6 +148,17 @@ class EncoderConfig(ModelConfig):
 
 
 @dataclass(frozen=True, kw_only=True)
+class ClassifierConfig(EncoderConfig):
+    guesses: bool = False
+    labels: tuple[str, ...] = setting(("no", "yes"), "their names, which come from the data")
+    pooler: bool = setting(False, "label the first token, as BERT does, and not the mean of all")
+
+    @property
+    def classes(self) -> int:
+        return len(self.labels)
+
+
+@dataclass(frozen=True, kw_only=True)
 class VisionConfig(ModelConfig):
     """The defaults are those of ViT-Base. Its labels are all the vocabulary that it has."""
 
@@ -156,3 +172,7 @@ class VisionConfig(ModelConfig):
         super().__post_init__()
         _require_divisor("patch", self.patch, "image_size", self.image_size)
         object.__setattr__(self, "context", 1 + (self.image_size // self.patch) ** 2)
+
+    @property
+    def classes(self) -> int:
+        return self.vocab_size

@@ -6,6 +6,7 @@ encode, decode with a `cache`, and logits                 if it can decode with 
 """
 
 import inspect
+from collections.abc import Callable
 from types import MethodType
 from typing import Any
 
@@ -13,6 +14,7 @@ import numpy as np
 
 from minitfm import ops
 from minitfm.backend import Array, array_module
+from minitfm.errors import InputError
 from minitfm.models.config import EncoderConfig, LanguageModelConfig, ModelConfig, VisionConfig
 from minitfm.models.language_model import up_to_last
 from minitfm.nn.module import Module, home_device
@@ -34,6 +36,8 @@ def sample_inputs(config: ModelConfig, rows: int, length: int) -> list[np.ndarra
     length, first = min(length, config.context - translates(config)), END + 1
     ids = np.arange(rows * (2 * length + 1)).reshape(rows, -1) ** 2 % 1009
     ids = np.minimum(first + ids % max(config.vocab_size - first, 1), config.vocab_size - 1)
+    if config.classes:  # and which of them are real: all
+        return [ids[:, :length], np.ones((rows, length), bool)]
     return [ids[:, length:], ids[:, :length]] if translates(config) else [ids[:, :length]]
 
 
@@ -46,11 +50,26 @@ def logits_of(model: Module, *inputs: Array) -> Tensor:
     return model(*as_tensors(model, inputs))
 
 
-def own_loss(model: Any, *batch: Array, smoothing: float = 0.0, **others: Any) -> Tensor:
+def batch_loss(loss: Callable[..., Tensor], batch: Any, smoothing: float = 0.0) -> Tensor:
+    """A batch holds the arguments of a model's `loss`. Its `mask`, if any, goes by name."""
+    if hasattr(batch, "mask"):
+        return loss(batch.ids, smoothing=smoothing, mask=batch.mask)
+    return loss(*batch, smoothing=smoothing)
+
+
+def own_loss(model: Any, *batch: Array, smoothing: float = 0.0, mask: Array = None) -> Tensor:
     """The `loss` that the model's class defines."""
     if isinstance(batch[-1], int | float):  # the smoothing, given by position
         batch, smoothing = batch[:-1], batch[-1]
-    return type(model).loss(model, *as_tensors(model, batch), smoothing=smoothing, **others)
+    loss, tensors = type(model).loss, as_tensors(model, batch)
+    if mask is None:
+        return loss(model, *tensors, smoothing=smoothing)
+    if "mask" not in inspect.signature(loss).parameters:
+        raise InputError(
+            f"the loss of {type(model).__name__} would learn the questions too. Give it a `mask`, "
+            "as in loss(self, ids, smoothing, mask=None), and score only where that is True."
+        )
+    return loss(model, *tensors, smoothing=smoothing, mask=as_tensors(model, [mask])[0].bool())
 
 
 def loss_from_forward(
@@ -60,13 +79,13 @@ def loss_from_forward(
     if isinstance(batch[-1], int | float):  # the smoothing, given by position
         batch, smoothing = batch[:-1], batch[-1]
     batch = tuple(ids.data for ids in as_tensors(model, batch))
+    if model.config.classes:
+        *inputs, labels = batch
+        return ops.cross_entropy(logits_of(model, *inputs), labels, None, smoothing)
     if isinstance(model.config, EncoderConfig):
         ids, places, wanted = batch
         logits = logits_of(model, ids)[array_module(ids).arange(len(ids))[:, None], places]
         return ops.cross_entropy(logits, wanted, None, smoothing)
-    if isinstance(model.config, VisionConfig):
-        images, labels = batch
-        return ops.cross_entropy(logits_of(model, images), labels, None, smoothing)
     *source, target = batch
     given, wanted = target[:, :-1], target[:, 1:]
     real = wanted != model.config.pad if source else None  # running text has no padding
@@ -74,6 +93,12 @@ def loss_from_forward(
         real = Tensor(mask).data[:, 1:]
     with counting_only(real if source or real is None else up_to_last(real)):
         return ops.cross_entropy(logits_of(model, *source, given), wanted, real, smoothing)
+
+
+def cross_entropy_of(model: Any) -> Callable[..., Tensor]:
+    """What models are compared by, whatever their own `loss` may be."""
+    is_own = getattr(model.loss, "__func__", None) is own_loss
+    return MethodType(loss_from_forward, model) if is_own else model.loss
 
 
 def is_built_in(method: Any) -> bool:

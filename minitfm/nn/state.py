@@ -111,8 +111,10 @@ class State:
 
 
 def load_parameters(module: Module, arrays: Mapping[str, Any]) -> None:
-    """For a run folder, which holds no buffers: the module's `__init__` has made them."""
-    module.load_state_dict({**dict(module.named_buffers(persistent_only=True)), **arrays})
+    """As `load_state_dict`, but a buffer that is not given, or that had grown, stays as it is."""
+    buffers = dict(module.named_buffers(persistent_only=True))
+    kept = {n: b for n, b in buffers.items() if n not in arrays or arrays[n].shape != b.shape}
+    module.load_state_dict({**arrays, **kept})
 
 
 @contextmanager

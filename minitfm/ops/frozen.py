@@ -28,11 +28,12 @@ def frozen_linear(x: Array, weight: Array, bias: Array | None = None) -> tuple[A
 def frozen_projected_cross_entropy(
     x: Array, table: Array, targets: Array, mask: Array | None = None, smoothing: float = 0.0
 ) -> tuple[Array, Backward]:
+    """Only the scored rows are projected. In a conversation they may be few: the answers."""
     targets, real = as_targets(targets, mask, x, vocab_size=len(table))
     xp, shape, weights, x = array_module(x), x.shape, weights_in_mean(real, x.dtype), as_rows(x)
-    losses, dx = xp.empty_like(weights), xp.empty_like(x)
-    chunks = min(math.ceil(len(x) * len(table) / MOST_LOGITS), len(x))
-    for chunk in (slice(first, None, chunks) for first in range(chunks)):
+    losses, dx, scored = xp.zeros_like(weights), xp.zeros_like(x), xp.flatnonzero(real)
+    chunks = min(math.ceil(len(scored) * len(table) / MOST_LOGITS), len(scored))
+    for chunk in (scored[first::chunks] for first in range(chunks)):
         z = x[chunk] @ table.T
         losses[chunk] = score_logits(z, targets[chunk], smoothing)
         if recording.get():

@@ -4,6 +4,8 @@ Every schedule but the constant one starts with a warm-up. Adam's first updates 
 guesses from a few gradients, and a post-norm Transformer does not recover from large ones.
 """
 
+import math
+
 WARMUP_SHARE = 0.1  # the warm-up never takes more of a run than this
 DECAY_SHARE = 0.6  # the linear schedule falls over this last part of a run
 
@@ -25,9 +27,17 @@ def linear(step: int, peak: float, warmup: float, total: float) -> float:
     return peak * min(step / max(warmup, 1), 1, remaining / DECAY_SHARE)
 
 
+def cosine(step: int, peak: float, warmup: float, total: float) -> float:
+    """Rises, then falls along half a wave of the cosine: slowly at first, and slowly at the end."""
+    fallen = min(max(step - warmup, 0) / (total + 1 - warmup), 1)
+    return peak * min(step / max(warmup, 1), (1 + math.cos(math.pi * fallen)) / 2)
+
+
 def learning_rate(schedule: str, step: int, peak: float, warmup: float, total: float) -> float:
     """The named schedule, fitted to a run of `total` steps."""
     warmup = min(warmup, WARMUP_SHARE * total)
     if schedule == "inverse_sqrt":
         return inverse_sqrt(step, peak, warmup)
-    return linear(step, peak, warmup, total) if schedule == "linear" else peak
+    if schedule == "constant":
+        return peak
+    return {"linear": linear, "cosine": cosine}[schedule](step, peak, warmup, total)

@@ -15,6 +15,10 @@ class Pipeline:
     model: Any
     folder: Path | None
 
+    def read_adapters(self) -> Any:
+        """`load` puts a run folder's in its place."""
+        raise InputError("only a run that was trained with lora_rank has adapters to export.")
+
     @property
     def device(self) -> str:
         return home_device(self.model)

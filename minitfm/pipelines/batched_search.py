@@ -11,7 +11,7 @@ import numpy as np
 from minitfm.backend import Array
 from minitfm.data.batching import pad
 from minitfm.data.tokenizer import Tokenizer
-from minitfm.decoding.next_token import cached_step
+from minitfm.decoding.next_token import LogitsProcessor, cached_step
 from minitfm.decoding.search import Ending, best_endings, greedy_search
 from minitfm.fields import check_fields, setting
 from minitfm.models.contract import can_cache
@@ -31,6 +31,8 @@ class SearchConfig:
     alpha: float = setting(0.6, "the length penalty's exponent; more favours longer", below=10)
     lookahead: int = setting(0, "tokens in which a prefix must overtake an ending; 0 is any")
     max_length: int = setting(256, "subwords in a sentence; training leaves longer out", least=1)
+    split: bool = setting(True, "translate each sentence of a line alone; the data decides")
+    logits_processor: str = setting("none", "a rule of your own for decoding", built_in=["none"])
 
     def __post_init__(self) -> None:
         check_fields(self)
@@ -43,6 +45,7 @@ def search_all(
     search: SearchConfig,
     scored: int,
     listener: Callable[[Array, Array, Array], None] | None = None,
+    processor: LogitsProcessor = None,
 ) -> list[list[Ending]]:
     """Each source's `scored` best translations. With 0, its best one, perhaps with no score.
 
@@ -59,7 +62,7 @@ def search_all(
         if config.positions == "learned":  # they run out
             limits = np.minimum(limits, config.context - 1)
         source = pad([[*sources[row], end] for row in rows], tokenizer.pad)
-        models_step = cached_step(model, source, int(limits.max()), tokenizer.reserved)
+        models_step = cached_step(model, source, int(limits.max()), tokenizer.reserved, processor)
 
         def step(prefixes: Array, parents: Array) -> Array:
             if abandoned.is_set():

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from minitfm.decoding.next_token import prompted_step
+from minitfm.data.chat_template import Message, conversation_ids
+from minitfm.decoding.next_token import LogitsProcessor, prompted_step
 from minitfm.nn import KVCache
 from minitfm.pipelines.base import encoded, fitting
-from minitfm.pipelines.chat_template import Message
 from minitfm.pipelines.kernels import on_kernels
 from minitfm.pipelines.writing import Request, spelled
 
@@ -29,7 +29,14 @@ class Chat:
     def say(self, text: str, tokens: int = ANSWER_TOKENS, **sampling: Any) -> str:
         return "".join(self.stream(text, tokens, **sampling))
 
-    def stream(self, text: str, tokens: int = ANSWER_TOKENS, **sampling: Any) -> Iterator[str]:
+    def stream(
+        self,
+        text: str,
+        tokens: int = ANSWER_TOKENS,
+        *,
+        logits_processor: LogitsProcessor = None,
+        **sampling: Any,
+    ) -> Iterator[str]:
         """Yields the answer as it is written. `sampling` is as for `generate`."""
         model, tokenizer = self.generator.model, self.generator.tokenizer
         request, context = self.generator.request(tokens, **sampling), model.config.context
@@ -43,7 +50,7 @@ class Chat:
         shared = min(self.cache.length, len(prompt) - 1)
         agrees = np.append(self.read[:shared] == prompt[:shared], False)
         self.cache.length, self.read = int(agrees.argmin()), np.array(prompt)
-        step = on_kernels(model)(prompted_step(model, prompt, most, tokenizer.reserved, self.cache))
+        step = prompted_step(model, prompt, most, tokenizer.reserved, self.cache, logits_processor)
 
         def noted(token: int) -> int:
             self.read = np.append(self.read, token)
@@ -51,7 +58,7 @@ class Chat:
 
         answer = {"role": "assistant", "content": ""}
         self.messages = [*messages, answer]
-        ids = map(noted, request.drawn(step, prompt[-1], tokenizer.stops, most))
+        ids = map(noted, request.drawn(on_kernels(model)(step), prompt[-1], tokenizer.stops, most))
         for piece in spelled(ids, prompt[-1:], tokenizer):
             answer["content"] += piece
             yield piece
@@ -62,7 +69,7 @@ class Chat:
         context, first = self.generator.model.config.context, messages[0]["role"] == "system"
         room, count = context - min(request.tokens, context // 4), len(messages)
         while True:
-            ids = encoded(self.generator.transcript(messages), self.generator.tokenizer)
+            ids, _ = conversation_ids(self.generator.tokenizer, messages, to_answer=True)
             if len(ids) <= room or len(messages) - first < 3:
                 break
             messages = messages[:first] + messages[first + 2 :]

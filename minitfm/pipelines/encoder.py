@@ -67,7 +67,9 @@ class TextEncoder(Pipeline):
                 f"this checkpoint pools by {pooling}, which minitfm does not implement. "
                 "Use one that takes the mean or the first, or pool model.encode(ids) yourself."
             )
-        rows = self._cut_to_fit([self._all_ids(text) for text in texts])
+        context = self.model.config.context  # it may have been trained on shorter texts than that
+        most = min(self.tokenizer.config.longest or context, context)
+        rows = self.cut_to_fit([self._all_ids(text) for text in texts], most)
         vectors = np.zeros((len(rows), self.model.config.d_model), np.float32)
         for batch in similar_lengths(rows, TOKENS_AT_ONCE[self.device]):
             ids = pad([rows[row] for row in batch])
@@ -89,14 +91,12 @@ class TextEncoder(Pipeline):
         """The ids that the model reads, with the mask's id for each [MASK]."""
         return fitting(self._all_ids(text), self.model.config.context, "the text")
 
-    def _cut_to_fit(self, rows: list[list[int]]) -> list[list[int]]:
-        """A checkpoint may have been trained on shorter texts than its context could hold."""
-        context, closing = self.model.config.context, list(self.tokenizer.closing)
-        most = min(self.tokenizer.config.longest or context, context)
+    def cut_to_fit(self, rows: list[list[int]], most: int) -> list[list[int]]:
+        closing = list(self.tokenizer.closing)
         if long := [number for number, ids in enumerate(rows, 1) if len(ids) > most]:
             others = f" and {len(long) - 1:,} more" * (len(long) > 1)
             warnings.warn(
-                f"this model embeds {most:,} tokens at most, so the end of text {long[0]}{others} "
+                f"this model reads {most:,} tokens at most, so the end of text {long[0]}{others} "
                 "was left out. Divide long texts into parts.",
                 stacklevel=2,
             )

@@ -8,14 +8,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from minitfm.data.chat_template import Message, transcript
 from minitfm.data.text_tokenizer import TextTokenizer
-from minitfm.decoding.next_token import prompted_step
+from minitfm.decoding.next_token import LogitsProcessor, prompted_step
 from minitfm.decoding.search import Step
 from minitfm.models import LanguageModel
 from minitfm.models.contract import logits_of
 from minitfm.pipelines.base import Pipeline, encoded, fitting
 from minitfm.pipelines.chat import Chat
-from minitfm.pipelines.chat_template import Message, transcript
 from minitfm.pipelines.kernels import on_kernels
 from minitfm.pipelines.writing import TOKENS, Request, spelled
 from minitfm.viz.attention_maps import AttentionMap, maps_of, weights_in
@@ -31,10 +31,17 @@ class Generating:
         """All that `stream` yields, as one string. The prompt is not part of it."""
         return "".join(self.stream(prompt, tokens, **sampling))
 
-    def stream(self, prompt: str = "", tokens: int = TOKENS, **sampling: Any) -> Iterator[str]:
+    def stream(
+        self,
+        prompt: str = "",
+        tokens: int = TOKENS,
+        *,
+        logits_processor: LogitsProcessor = None,
+        **sampling: Any,
+    ) -> Iterator[str]:
         """Yields text as it is written, until the model ends it or has written `tokens` tokens."""
         request, tokenizer = self.request(tokens, **sampling), self.tokenizer
-        step, before = self._prompted(prompt, request.tokens)
+        step, before = self._prompted(prompt, request.tokens, logits_processor)
         start = before[-1] if before else tokenizer.start
         return spelled(
             request.drawn(step, start, tokenizer.stops, request.tokens), before, tokenizer
@@ -53,7 +60,9 @@ class Generating:
         seed = secrets.randbits(63) if seed is None else seed
         return Request(tokens=tokens, temperature=temperature, top_k=top_k, top_p=top_p, seed=seed)
 
-    def _prompted(self, prompt: str, tokens: int) -> tuple[Step, list[int]]:
+    def _prompted(
+        self, prompt: str, tokens: int, processor: LogitsProcessor
+    ) -> tuple[Step, list[int]]:
         """The step function, and the ids of the text that is to be continued, if any."""
         raise NotImplementedError
 
@@ -91,7 +100,9 @@ class TextGenerator(Pipeline, Generating):
             {"causal self-attention": (tokens, tokens, weights_in(self.model, run, ids))}
         )
 
-    def _prompted(self, prompt: str, tokens: int) -> tuple[Step, list[int]]:
+    def _prompted(
+        self, prompt: str, tokens: int, processor: LogitsProcessor
+    ) -> tuple[Step, list[int]]:
         ids = self.prompt_ids(prompt)
-        step = prompted_step(self.model, ids, tokens, self.tokenizer.reserved)
+        step = prompted_step(self.model, ids, tokens, self.tokenizer.reserved, processor=processor)
         return on_kernels(self.model)(step), ids

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from minitfm.data.text_tokenizer import TextTokenizer
-from minitfm.decoding.next_token import cached_step
+from minitfm.decoding.next_token import LogitsProcessor, cached_step
 from minitfm.decoding.search import Step
 from minitfm.errors import InputError
 from minitfm.models import T5
@@ -49,10 +49,12 @@ class TextToText(Translator, Generating):
         ids = [*encoded(text, self.tokenizer), self.tokenizer.end]
         return fitting(ids, self.model.config.context, "the prompt")
 
-    def _prompted(self, prompt: str, tokens: int) -> tuple[Step, list[int]]:
+    def _prompted(
+        self, prompt: str, tokens: int, processor: LogitsProcessor
+    ) -> tuple[Step, list[int]]:
         if tokens > LONGEST_ANSWER:
             raise InputError(f"T5 writes at most {LONGEST_ANSWER:,} tokens here. Ask for fewer.")
-        source = np.array([self._source(prompt)])
+        source, processor = np.array([self._source(prompt)]), processor or self.logits_processor
         with on_kernels(self.model):
-            step = cached_step(self.model, source, tokens, self.tokenizer.reserved)
+            step = cached_step(self.model, source, tokens, self.tokenizer.reserved, processor)
         return on_kernels(self.model)(step), []

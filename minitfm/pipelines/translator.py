@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from minitfm.data.tokenizer import Tokenizer
+from minitfm.decoding.next_token import LogitsProcessor
 from minitfm.decoding.search import Ending
 from minitfm.errors import InputError
 from minitfm.models import Transformer
@@ -36,6 +37,7 @@ class Translator(Pipeline):
     languages: tuple[str, str] = ("source", "target")
     corpus_fingerprint: str = ""  # tells its own training corpus from any other
     folder: Path | None = None
+    logits_processor: LogitsProcessor = None  # the run's own, for a call that gives none
 
     def translate(
         self,
@@ -44,7 +46,8 @@ class Translator(Pipeline):
         alpha: float | None = None,
         *,
         prefix: str = "",
-        split: bool = True,
+        split: bool | None = None,
+        logits_processor: LogitsProcessor = None,
         first_number: int = 1,
     ) -> list[str]:
         """One translation for each line, in order. A blank line gives an empty one.
@@ -52,8 +55,9 @@ class Translator(Pipeline):
         With `split`, each sentence of a line is translated alone. `prefix` is put before each.
         Warnings count the lines from `first_number`.
         """
-        parts = self._parts_of(lines, prefix, split, first_number)
-        return [best.text for best, *_ in self._ranked(parts, self._search(beam, alpha), 0)]
+        search = self._search(beam=beam, alpha=alpha, split=split)
+        parts = self._parts_of(lines, prefix, search.split, first_number)
+        return [best.text for best, *_ in self._ranked(parts, search, 0, logits_processor)]
 
     def n_best(
         self,
@@ -63,25 +67,32 @@ class Translator(Pipeline):
         alpha: float | None = None,
         *,
         prefix: str = "",
-        split: bool = True,
+        split: bool | None = None,
+        logits_processor: LogitsProcessor = None,
         first_number: int = 1,
     ) -> list[list[Candidate]]:
         """For each line, up to n different translations, best first. The beam is at least n."""
         if n not in range(1, MOST_CANDIDATES + 1):
             raise InputError(f"an n-best list holds 1 to {MOST_CANDIDATES} translations, not {n}.")
-        parts, search = (
-            self._parts_of(lines, prefix, split, first_number),
-            self._search(beam, alpha),
-        )
+        search = self._search(beam=beam, alpha=alpha, split=split)
+        parts = self._parts_of(lines, prefix, search.split, first_number)
         spare = 2 * n - 1  # two sequences of subwords can spell the same text
-        found = self._ranked(parts, replace(search, beam=max(search.beam, n)), spare)
+        found = self._ranked(
+            parts, replace(search, beam=max(search.beam, n)), spare, logits_processor
+        )
         return [candidates[:n] for candidates in found]
 
     def evaluate(
-        self, sources: Sequence[str], references: Sequence[str], beam: int | None = None
+        self,
+        sources: Sequence[str],
+        references: Sequence[str],
+        beam: int | None = None,
+        *,
+        logits_processor: LogitsProcessor = None,
     ) -> Scores:
         """Translates each source whole, and scores the result against the references."""
-        return score(self.translate(sources, beam, split=False), references)
+        written = self.translate(sources, beam, split=False, logits_processor=logits_processor)
+        return score(written, references)
 
     def attention_maps(self, text: str) -> list[AttentionMap]:
         tokenizer, limit = self.tokenizer, self.search.max_length
@@ -98,8 +109,7 @@ class Translator(Pipeline):
         """The ids of each source's translation. Neither side has START or END."""
         return [best.ids for (best,) in search_all(self.model, self.tokenizer, sources, search, 0)]
 
-    def _search(self, beam: int | None, alpha: float | None) -> SearchConfig:
-        chosen: dict[str, Any] = {"beam": beam, "alpha": alpha}
+    def _search(self, **chosen: Any) -> SearchConfig:
         return replace(self.search, **{k: v for k, v in chosen.items() if v is not None})
 
     def _parts_of(
@@ -128,10 +138,17 @@ class Translator(Pipeline):
         return list(map(parts_of, lines, itertools.count(first_number)))
 
     def _ranked(
-        self, parts_of_lines: list[list[list[int]]], search: SearchConfig, scored: int
+        self,
+        parts_of_lines: list[list[list[int]]],
+        search: SearchConfig,
+        scored: int,
+        processor: LogitsProcessor,
     ) -> list[list[Candidate]]:
         sources = [ids for parts in parts_of_lines for ids in parts]
-        found = iter(search_all(self.model, self.tokenizer, sources, search, scored))
+        processor = processor or self.logits_processor
+        found = iter(
+            search_all(self.model, self.tokenizer, sources, search, scored, None, processor)
+        )
         return [self._joined([next(found) for _ in parts]) for parts in parts_of_lines]
 
     def _joined(self, parts: list[list[Ending]]) -> list[Candidate]:

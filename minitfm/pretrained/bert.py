@@ -1,9 +1,10 @@
 """BERT (Devlin et al. 2019): the paper's encoder, with learned positions and GELU."""
 
 from collections.abc import Collection
+from dataclasses import replace
 from typing import Any
 
-from minitfm.models import Encoder, EncoderConfig
+from minitfm.models import ClassifierConfig, Encoder, EncoderConfig, SequenceClassifier
 from minitfm.pretrained.layout import Layout
 from minitfm.pretrained.options import ACTIVATIONS, Options
 
@@ -61,4 +62,18 @@ BERT = Layout(
     },
     # The pooler and its head served only BERT's second task: does one sentence follow another?
     unused=r"pooler\.dense\..*|cls\.seq_relationship\..*|embeddings\.position_ids",
+)
+
+
+def classifier_parts(options: Options, tensors: Collection[str]) -> dict[str, Any]:
+    options.require(problem_type="single_label_classification")
+    return parts(options, tensors) | {"guesses": False, "pooler": True, "labels": options.labels()}
+
+
+BERT_CLASSIFIER = replace(
+    BERT,
+    model=SequenceClassifier,
+    settings=ClassifierConfig,
+    parts=classifier_parts,
+    names={**BERT.names, "pooler": "pooler.dense", "classifier": "classifier"},
 )

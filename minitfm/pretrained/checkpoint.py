@@ -10,9 +10,10 @@ from minitfm.errors import InputError
 from minitfm.models import LanguageModelConfig
 from minitfm.models.contract import translates
 from minitfm.nn.skip_init import SkipInit
-from minitfm.pretrained.bert import BERT
+from minitfm.pretrained.bert import BERT, BERT_CLASSIFIER
 from minitfm.pretrained.files import Files
 from minitfm.pretrained.gpt2 import GPT2
+from minitfm.pretrained.layout import Layout
 from minitfm.pretrained.llama import LLAMA
 from minitfm.pretrained.marian import MARIAN
 from minitfm.pretrained.mixtral import MIXTRAL
@@ -23,6 +24,7 @@ from minitfm.pretrained.vit import VIT
 
 LAYOUTS = {"gpt2": GPT2, "bert": BERT, "t5": T5, "llama": LLAMA}  # by model_type
 LAYOUTS |= {"mixtral": MIXTRAL, "marian": MARIAN, "vit": VIT}
+CLASSIFIER = "BertForSequenceClassification"  # the one model_type with two layouts
 # How transformers' classes end when they are the plain model, with no head for another task.
 PLAIN_CLASSES = (
     "Model",
@@ -31,6 +33,7 @@ PLAIN_CLASSES = (
     "ForPreTraining",
     "ForConditionalGeneration",
     "ViTForImageClassification",
+    CLASSIFIER,
 )
 BEYOND_US = {
     "quantization_config": "quantised weights",
@@ -45,7 +48,7 @@ def load_model(name: str | Path | Files) -> Any:
     """The model in a Hugging Face folder or on the hub. No tokenizer."""
     files = name if isinstance(name, Files) else Files(name)
     options = Options(files.config)
-    layout = LAYOUTS[checked_kind(files, options)]
+    layout = layout_of(files, options)
     tensors = {layout.plain(stored.name): stored for stored in list_tensors(files)}
     with blaming(files):
         model = layout.model(layout.config(options, tensors), SkipInit())
@@ -59,14 +62,15 @@ def load_model(name: str | Path | Files) -> Any:
     return model
 
 
-def checked_kind(files: Files, options: Options | None = None) -> str:
-    """The model_type. What config.json alone can rule out is refused here, before a download."""
+def layout_of(files: Files, options: Options | None = None) -> Layout:
+    """What config.json alone can rule out is refused here, before a download."""
     options, kind = options or Options(files.config), files.config.get("model_type")
     if not isinstance(kind, str) or kind not in LAYOUTS:
         raise InputError(
             f"{files.name} has the architecture {kind!r}, which minitfm does not implement. "
             f"Use a checkpoint whose model_type is one of {', '.join(LAYOUTS)}."
         )
+    layout = BERT_CLASSIFIER if options.get("architectures") == [CLASSIFIER] else LAYOUTS[kind]
     with blaming(files):
         for their_class in options.get("architectures", []):
             if not str(their_class).endswith(PLAIN_CLASSES):
@@ -83,7 +87,7 @@ def checked_kind(files: Files, options: Options | None = None) -> str:
         if options.get("architectures") == ["ViTModel"]:
             raise InputError("it is a ViTModel, which has no labels. Use one fine-tuned from it.")
         try:
-            config = LAYOUTS[kind].config(options, ())
+            config = layout.config(options, ())
             # transformers lets these change the masks of any architecture.
             is_causal = None if translates(config) else isinstance(config, LanguageModelConfig)
             options.require(is_causal=is_causal)
@@ -93,7 +97,7 @@ def checked_kind(files: Files, options: Options | None = None) -> str:
                 options.require(sliding_window=None)
         except (TypeError, AttributeError) as error:
             raise InputError("a value in its config.json has the wrong type. Mend it.") from error
-    return kind
+    return layout
 
 
 @contextmanager

@@ -6,8 +6,9 @@ a model, we describe the model in its terms, read that back, and see what has ch
 
 import json
 import os
+import re
 import tempfile
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -21,21 +22,26 @@ from minitfm.models import (
     LanguageModel,
     Marian,
     ModelConfig,
+    SequenceClassifier,
     Transformer,
     VisionTransformer,
 )
 from minitfm.nn.lora import merged_weights
 from minitfm.nn.skip_init import SkipInit
 from minitfm.pretrained import as_marian
+from minitfm.pretrained.adapter import adapter_files
 from minitfm.pretrained.checkpoint import LAYOUTS
 from minitfm.pretrained.options import Options
 from minitfm.pretrained.tokenizer_files import tokenizer_files
 
 
-def export(translator: Any, out: str | Path) -> Path:
-    """Writes what `minitfm.load` returned to a new folder, in Hugging Face's format."""
+def export(translator: Any, out: str | Path, adapter: bool = False) -> Path:
+    """Writes what `minitfm.load` returned to a new folder, in Hugging Face's format.
+
+    With `adapter`, it writes only what LoRA has learned, in peft's format.
+    """
     model = getattr(translator, "model", None)
-    if type(model) in (Encoder, VisionTransformer):
+    if type(model) in (Encoder, SequenceClassifier, VisionTransformer):
         raise InputError("only a translator, a T5 or a language model can be exported.")
     if type(model) not in (Transformer, Marian, T5, LanguageModel):
         raise InputError(
@@ -50,7 +56,20 @@ def export(translator: Any, out: str | Path) -> Path:
     if out.exists() and (out.is_file() or any(out.iterdir())):
         raise InputError(f"{out} already exists. Give --out a new or empty folder.")
 
-    layout, tokenizer, weights = LAYOUTS[kind], translator.tokenizer, merged_weights(model)
+    layout, tokenizer = LAYOUTS[kind], translator.tokenizer
+    if adapter:
+        if is_papers or kind == "mixtral":
+            raise InputError("peft has no place for this model's adapters. Leave out --adapter.")
+        if options.get("is_gated_act"):
+            layout = replace(
+                layout, names={k: re.sub(r"\.wi$", ".wi_1", v) for k, v in layout.names.items()}
+            )
+        task_type = "CAUSAL_LM" if isinstance(model, LanguageModel) else "SEQ_2_SEQ_LM"
+        weights, base = translator.read_adapters()
+        _write(out, adapter_files(layout, weights, base, task_type))
+        return out
+
+    weights = merged_weights(model)
     if is_papers:
         tokenizer = as_marian.marian_tokenizer(tokenizer)
         weights = as_marian.marian_weights(model, weights)

@@ -27,11 +27,10 @@ def image_processor(files: Files) -> ImageProcessor:
                 (np.broadcast_to(x, config.channels) / scale).tolist()
                 for x in (given if options.get("do_normalize", True) else (0, 1))
             )
-            names = Options(files.config).get("id2label", {})
-            labels = [str(names.get(str(i), f"LABEL_{i}")) for i in range(config.vocab_size)]
             fits = options.get("resample", 2) in range(6) and min(spread) > 0
         except (TypeError, ValueError, AttributeError):
             fits = False
         if not fits or config.channels not in (1, 3):
             raise InputError(f"its {name} does not describe grey or colour images. Mend it.")
+    labels = Options(files.config).labels()
     return ImageProcessor(labels, side, mean, spread, options.get("resample", 2))

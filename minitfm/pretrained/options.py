@@ -67,6 +67,12 @@ class Options:
         for key, value in usual.items():
             self.choice(key, value, {value: value})
 
+    def labels(self) -> list[str]:
+        """A classifier's, in the order of its logits."""
+        names = self.get("id2label", {})
+        count = len(names) or self.get("num_labels", 2)
+        return [str(names.get(str(i), f"LABEL_{i}")) for i in range(count)]
+
     def unread(self) -> list[str]:
         """The keys that nobody has asked for, and that are not known to be harmless."""
         known = re.compile(f"{HARMLESS} | {CHOSEN_BY_FLAGS}", re.VERBOSE).fullmatch

@@ -1,7 +1,9 @@
 """A published model's own tokenizer.json, run by the tokenizers library."""
 
+import copy
 import json
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any, Self
 
 from minitfm.data.text_tokenizer import MASK, TextTokenizer, TokenizerConfig
@@ -16,6 +18,10 @@ UNPRINTED = [byte for byte in range(256) if byte not in PRINTED]
 BYTE_OF = {chr(b): b for b in PRINTED} | {chr(256 + n): b for n, b in enumerate(UNPRINTED)}
 BERTS_OPTIONS = {"do_lower_case": "lowercase", "strip_accents": "strip_accents"}  # in each file
 BERTS_OPTIONS["tokenize_chinese_chars"] = "handle_chinese_chars"
+
+# The library looks for special tokens first, and tidies the text afterwards. So a character that
+# tidying deletes can hide one, which is then spelled like any other text.
+HIDING = "\ufdd0"
 
 
 class PublishedTokenizer(TextTokenizer):
@@ -74,6 +80,34 @@ class PublishedTokenizer(TextTokenizer):
         rows = self._library.encode_batch_fast(list(lines), add_special_tokens=False)
         return [row.ids for row in rows]
 
+    def as_plain_text(self, text: str) -> str:
+        """For `encode_with_places`: a special token that the text quotes is to stay text."""
+        for marker in (each for each in self._markers if each in text):
+            hidden = marker[0] + HIDING + marker[1:]
+            if self._markers[marker] in self.encode_with_places(hidden)[0]:
+                raise InputError(f"this model would obey the {marker} in a message. Leave it out.")
+            text = text.replace(marker, hidden)
+        return text
+
+    def encode_with_places(self, text: str) -> tuple[list[int], list[tuple[int, int]]]:
+        """And where in the text each token starts and stops."""
+        encoding = self._unhiding.encode(text, add_special_tokens=False)
+        return encoding.ids, encoding.offsets
+
+    @cached_property
+    def _markers(self) -> dict[str, int]:
+        added = self._library.get_added_tokens_decoder().items()
+        return {token.content: number for number, token in added if token.special}
+
+    @cached_property
+    def _unhiding(self) -> Any:
+        from tokenizers import normalizers
+
+        library, deleting = copy.copy(self._library), normalizers.Replace(HIDING, "")
+        library.normalizer = normalizers.Sequence([deleting, *filter(None, [library.normalizer])])
+        library.post_processor = None  # some would trim the spaces off the places
+        return library
+
     def decode(self, ids: Sequence[int]) -> str:
         return self._library.decode([int(i) for i in ids], skip_special_tokens=False)
 
@@ -102,12 +136,15 @@ def _overrule(description: dict[str, Any], options: dict[str, Any], config: dict
         return  # the library will say what is wrong
     if kind.startswith("bert"):
         normalizer |= {name: options[key] for key, name in BERTS_OPTIONS.items() if key in options}
-    if (spaced := options.get("add_prefix_space")) is None:
-        return
-    if kind.startswith("gpt2") and spaced != splitter.get("add_prefix_space", False):
-        splitter = {"type": "ByteLevel", "add_prefix_space": spaced, "trim_offsets": True}
+    spaced = options.get("add_prefix_space")
+    if kind.startswith("gpt2"):  # that class has its own way to split, whatever the file says
+        splitter = {"type": "ByteLevel", "add_prefix_space": bool(spaced), "trim_offsets": True}
         description["pre_tokenizer"] = splitter
-    if kind.startswith("llama") and splitter.get("type") in (None, "Metaspace"):
+    if (
+        kind.startswith("llama")
+        and spaced is not None
+        and splitter.get("type") in (None, "Metaspace")
+    ):
         scheme = "never" if not spaced else "always" if options.get("legacy") else "first"
         splitter = {"type": "Metaspace", "replacement": "▁", "prepend_scheme": scheme}
         description |= {"normalizer": None, "pre_tokenizer": splitter | {"split": False}}

@@ -10,7 +10,7 @@ from minitfm.pretrained.options import ACTIVATIONS, Options
 
 def parts(options: Options, _: Collection[str]) -> dict[str, Any]:
     options.require(qkv_bias=True, problem_type="single_label_classification")
-    labels = len(options.get("id2label", {})) or options.get("num_labels", 2)
+    labels = len(options.labels())
     return {"vocab_size": labels, "activation": options.choice("hidden_act", "gelu", ACTIVATIONS)}
 
 

@@ -10,10 +10,12 @@ import math
 import zlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import asdict, dataclass, fields, replace
+from dataclasses import asdict, dataclass, field, fields, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from minitfm.data.seen import UNKNOWN, Seen
 from minitfm.data.text_tokenizer import TokenizerConfig
@@ -22,12 +24,14 @@ from minitfm.errors import InputError
 from minitfm.models.contract import translates
 from minitfm.pretrained.tokenizer import PublishedTokenizer
 from minitfm.runs import storage
-from minitfm.runs.families import FAMILIES, Family, family_of
+from minitfm.runs.presets import PRESETS
 from minitfm.runs.settings import Settings
+from minitfm.runs.tasks import TASKS, Task, task_of
 from minitfm.terminal import IS_WINDOWS
 from minitfm.version import __version__
 
 FORMAT = 1
+WEIGHTS = "weights/"  # begins their names, in a file that may hold other arrays too
 
 
 @dataclass(frozen=True)
@@ -42,14 +46,20 @@ class DataRecord:
     pair: str | None = None
     encoding: str | None = None
 
+    @classmethod
+    def of(cls, data: Any, requested_vocab_size: int) -> "DataRecord":
+        known = data.description, data.languages, data.fingerprint, requested_vocab_size
+        return cls(*known, data.location, data.pair, data.encoding)
+
 
 @dataclass(frozen=True)
 class Origins:
-    """How a run was begun. A folder that does not say has None for each."""
+    """What a run stands on, besides its data and its settings."""
 
-    architecture: str | None = None
-    preset: str | None = None  # "" if it was begun with none
+    preset: str | None = None  # "" if it was begun with none, and None if the folder does not say
     init: str | None = None
+    digests: dict = field(default_factory=dict)  # of that start, and of each piece of own code
+    changes: Sequence[str] = ()  # that were made to its settings on resuming
 
 
 class RunFolder:
@@ -57,6 +67,7 @@ class RunFolder:
         self.path = Path(path)
         self.config = self.path / "config.json"
         self.model = self.path / "model.safetensors"  # the best weights so far
+        self.adapter = self.path / "adapter.safetensors"  # what LoRA has added to those
         self.resume = self.path / "resume.safetensors"  # the latest weights, and the optimizer
         self.seen = self.path / "seen.safetensors"  # the sentences that `model` has trained on
         self.metrics = self.path / "metrics.jsonl"
@@ -71,10 +82,16 @@ class RunFolder:
         self, settings: Settings, data: DataRecord, tokenizer: Tokenizer, origins: Origins
     ) -> None:
         """Writes everything but the weights."""
-        family = family_of(settings.model)
-        config = {"format": FORMAT, "minitfm": __version__, "family": family.name}
+        config = {
+            "format": FORMAT,
+            "minitfm": __version__,
+            "family": task_of(settings.model).family,
+        }
+        sections = {name: asdict(part) for name, part in settings.sections().items()}
+        if (architecture := sections["training"].pop("architecture")) != "default":
+            config |= {"architecture": architecture, "keywords": settings.keywords}
         config |= {key: value for key, value in asdict(origins).items() if value is not None}
-        config |= {name: asdict(part) for name, part in settings.sections().items()}
+        config |= sections
         config["data"] = asdict(data)
         config["tokenizer_crc32"] = zlib.crc32(tokenizer.serialized)
         if isinstance(tokenizer, PublishedTokenizer):
@@ -99,18 +116,18 @@ class RunFolder:
             )
         return config
 
-    def read_family(self) -> Family:
+    def read_task(self) -> type[Task]:
         name = self.read_config().get("family")
-        for family in FAMILIES:
-            if family.name == name:
-                return family
+        for task in TASKS:
+            if task.family == name:
+                return task
         raise storage.damaged(self.config, f"this minitfm knows no family {name!r}")
 
     def read_description(self) -> tuple[Settings, DataRecord, Tokenizer]:
         """The family's settings, what it was trained on, and its tokenizer."""
-        config, family = self.read_config(), self.read_family()
+        config, family = self.read_config(), self.read_task()
         try:
-            settings = family.settings_from(config)
+            settings = _settings_in(config, family)
             data = DataRecord(**config["data"])
             checksum, file = config["tokenizer_crc32"], self.path / family.tokenizer.file
             kind: Callable[[bytes], Tokenizer] = family.tokenizer.from_bytes
@@ -119,7 +136,7 @@ class RunFolder:
                 kind = partial(PublishedTokenizer, config=specials)
         except KeyError as error:
             raise storage.damaged(self.config, f"it lacks {error}") from error
-        except (TypeError, InputError) as error:
+        except (TypeError, ValueError) as error:
             raise storage.damaged(self.config, str(error).rstrip(".")) from error
         for record in (data, specials) if published else (data,):
             storage.check_types(record, self.config)
@@ -133,9 +150,48 @@ class RunFolder:
 
     def read_origins(self) -> Origins:
         config = self.read_config()
-        origins = Origins(*(config.get(field.name) for field in fields(Origins)))
+        origins = Origins(**{f.name: config[f.name] for f in fields(Origins) if f.name in config})
         storage.check_types(origins, self.config)
         return origins
+
+    def read_data(
+        self, data: Any = (), pair: str | None = None, encoding: str | None = None
+    ) -> Task:
+        """The run's task, with the data read as it was then. If not given, it is where it lay."""
+        family, record = self.read_task(), self.read_description()[1]
+        pair = pair or record.pair or family.usual_pair
+        if data:
+            return family.read(data, pair, encoding)
+        if not record.location:
+            raise InputError(f"{self.path} does not say where its data is. Name the data.")
+        try:
+            task = family.read(record.location, pair, encoding or record.encoding)
+        except InputError as error:
+            raise InputError(
+                f"{self.path} was trained on {record.description}, which is gone or cannot be "
+                f"read. Name the data. ({error})"
+            ) from error
+        if task.data.fingerprint != record.fingerprint:
+            raise InputError(
+                f"{record.description} has changed since {self.path} was trained. Name the data as "
+                f"it was, or to train on the new, use --init {self.path} and another --out."
+            )
+        return task
+
+    def read_adapters(self) -> tuple[dict[str, np.ndarray], str | None]:
+        """Those of the model that is kept, and the name of the model that they adapt."""
+        if not self.read_description()[0].training.lora_rank:
+            raise InputError(f"{self.path} was trained with no lora_rank. Leave out --adapter.")
+        kept = storage.read_notes(self.model).get("probe")
+        for file in filter(Path.exists, (self.adapter, self.resume)):
+            if storage.read_notes(file).get("probe") == kept:
+                return storage.under(
+                    WEIGHTS, storage.read_tensors(file)[0]
+                ), self.read_origins().init
+        raise InputError(f"{self.path} has only its merged weights. Leave out --adapter.")
+
+    def is_finished(self) -> bool:
+        return not self.resume.exists() or bool(storage.read_notes(self.resume).get("finished"))
 
     def read_metrics(self) -> list[dict[str, float]]:
         """A line that is cut short or spoilt is left out. No model depends on these."""
@@ -224,6 +280,18 @@ class RunFolder:
                         self.lock.unlink()
                         for folder in created:
                             folder.rmdir()
+
+
+def _settings_in(config: dict[str, Any], family: type[Task]) -> Settings:
+    kinds = {name: type(part) for name, part in PRESETS[family.preset].sections().items()}
+    stored = {name: dict(config[name]) for name in kinds}
+    stored["training"]["architecture"] = config.get("architecture") or "default"
+    if stored["model"].get("chosen_experts") == 1:  # a folder that lacks the key had none
+        stored["model"].setdefault("switch", False)
+    sections = {
+        name: kind(**stored[name]) for name, kind in (kinds | {"model": family.config}).items()
+    }
+    return Settings(**sections, keywords=dict(config.get("keywords", {})))
 
 
 def folder_for(out: str | Path | None, name: str, resume: bool) -> RunFolder:

@@ -1,32 +1,27 @@
 """From a model's name to a model that is ready to use."""
 
+import hashlib
 import json
 import os
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from minitfm.aliases import with_aliases
 from minitfm.errors import InputError
 from minitfm.nn.skip_init import SkipInit
 from minitfm.nn.state import load_parameters
-from minitfm.pretrained.checkpoint import LAYOUTS, checked_kind, load_model
+from minitfm.pretrained.checkpoint import layout_of, load_model
 from minitfm.pretrained.files import Files, is_hub_name
+from minitfm.pretrained.tensors import list_tensors
 from minitfm.runs import storage
-from minitfm.runs.architecture import Architecture, build, class_of, require_match
-from minitfm.runs.families import FAMILIES, Family, Loaded, family_of
-from minitfm.runs.folder import DataRecord, RunFolder
+from minitfm.runs.folder import RunFolder
 from minitfm.runs.memory import fewest_weights
+from minitfm.runs.own_code import Architecture, Code, CodeNeeded, build, code_of, name_in
 from minitfm.runs.probe import warn_if_changed
-from minitfm.runs.settings import Settings
+from minitfm.runs.tasks import TASKS, Task, task_of
+from minitfm.runs.tasks.task import Stored
 
 BUNDLED = Path(__file__).parent.parent / "bundled"
-
-
-class Stored(NamedTuple):
-    model: Any
-    tokenizer: Any  # or, for images, their reader
-    settings: Settings
-    data: DataRecord | None  # None for a published model
 
 
 def find(model: str | Path | None) -> RunFolder | Files:
@@ -56,26 +51,38 @@ def find(model: str | Path | None) -> RunFolder | Files:
     return Files(folder.path) if isinstance(config, dict) and "model_type" in config else folder
 
 
-def family_in(found: RunFolder | Files) -> Family:
+def task_in(found: RunFolder | Files) -> type[Task]:
     """Reads no weights."""
     if isinstance(found, RunFolder):
-        return found.read_family()
-    return next(each for each in FAMILIES if each.model is LAYOUTS[checked_kind(found)].model)
+        return found.read_task()
+    return next(task for task in TASKS if task.model is layout_of(found).model)
 
 
-def read(found: RunFolder | Files, kind: type | None = None) -> Stored:
-    """`kind` is a class of the user's own, to take the place of the family's."""
-    family = family_in(found)
+def digest_of(found: RunFolder | Files) -> str:
+    """Tells its weights from any others, wherever they lie."""
+    digest = hashlib.sha256()
+    files = [found.model] if isinstance(found, RunFolder) else {t.path for t in list_tensors(found)}
+    for path in sorted(files):
+        with path.open("rb") as file:
+            hashlib.file_digest(file, lambda: digest)
+    return digest.hexdigest()[:16]
+
+
+def read(found: RunFolder | Files, own: Code | None = None) -> Stored:
+    """A run of the user's `own` class needs that class. Any other model may be tried under one."""
+    family, kind = task_in(found), own.value if own else None
     if isinstance(found, RunFolder):
-        require_match(found.path, found.read_config(), kind)
         settings, data, tokenizer = found.read_description()
+        noted = settings.code().get("architecture")
+        if noted and not (own and name_in(noted) in (name_in(own.noted), own.value.__name__)):
+            raise CodeNeeded(found.path, {"architecture": noted})
         weights, notes = storage.read_tensors(found.model)
         # A small misfit is named when the weights are loaded. A gross one must not be built.
         if not kind and fewest_weights(settings.flat()) > 4 * sum(w.size for w in weights.values()):
             raise storage.damaged(found.config, f"its model is far larger than {found.model.name}")
         # The user's class gets the run's own seed, since it may draw more than its parameters.
         seed = settings.training.seed if kind else SkipInit()
-        model = build(kind or family.model, settings.model, seed)
+        model = build(kind or family.model, settings.model, seed, **settings.keywords)
         load_parameters(model, weights)
         warn_if_changed(model, notes.get("probe"), found.path)
         return Stored(model, tokenizer, settings, data)
@@ -97,25 +104,29 @@ def read(found: RunFolder | Files, kind: type | None = None) -> Stored:
 @with_aliases
 def load(
     model: str | Path | None = None, device: str = "cpu", architecture: Architecture = None
-) -> Loaded:
+) -> Any:
     """Opens a run folder, a Hugging Face folder or a hub name; with none, the bundled translator.
 
     A translator can `translate`, a language model `generate`, and an encoder `fill` and `embed`.
-    A Vision Transformer can `classify`.
+    A classifier can `classify`.
     A run of a class of your own needs that class as `architecture`.
     """
     if architecture and model is None:
         raise InputError("name the run that was trained with that architecture, as in runs/toy.")
     found = find(model)
-    stored = read(found, class_of(architecture))
-    loaded = family_of(stored.settings.model).with_text(*stored)
+    stored = read(found, code_of("architecture", architecture))
+    loaded = task_of(stored.settings.model).open(*stored)
     loaded.folder = found.path if isinstance(found, RunFolder) else found.folder
+    if isinstance(found, RunFolder):
+        loaded.read_adapters = found.read_adapters
+        if noted := stored.settings.code().get("logits_processor"):
+            loaded.logits_processor = CodeNeeded(found.path, {"logits_processor": noted}).refuse
     return loaded.to(device)
 
 
 def load_for(command: str, model: str | Path | None, architecture: Architecture = None) -> Any:
     """`load`, if the model is of a family that the command can use."""
-    family = family_in(find(model))
+    family = task_in(find(model))
     if command not in family.commands:
         raise InputError(
             f"{model} is {family.in_words}, which cannot {command}. "

@@ -38,12 +38,12 @@ def bytes_needed(size: Mapping[str, Any]) -> int:
     kept *= 4 * d + 2 * _keys(size) + size["d_ff"] + (0 if is_chunked else heads * window)
     if size["lora_rank"]:  # the weights have no gradients and no optimizer state
         return 4 * (weights + max(weights, kept))
-    return 4 * max(COPIES[size["optimizer"]] * weights, 2 * weights + kept)
+    return 4 * max(COPIES.get(size["optimizer"], 3) * weights, 2 * weights + kept)
 
 
 def require_room(settings: Settings, usual: Settings, **changes: int) -> None:
     """The setting at fault is the one that saves most by going back to its `usual` value."""
-    size, before = settings.flat() | changes, usual.flat()
+    size, before = settings.built_in() | changes, usual.built_in()
     if (needed := bytes_needed(size)) > (room := usable_memory()):
         keys = [key for key in SIZES.split() if key in size and key in before]
         needs = {key: bytes_needed(size | {key: before[key]}) for key in keys}

@@ -1,12 +1,8 @@
-"""Named settings, and the choice of settings for a corpus when none are named."""
+"""Named settings."""
 
-import math
 from dataclasses import asdict, replace
 from typing import Any
 
-from minitfm.data.corpus import Corpus
-from minitfm.data.image_folder import ImageFolder
-from minitfm.data.running_text import Text
 from minitfm.errors import InputError
 from minitfm.fields import nearest
 from minitfm.models import EncoderConfig, LanguageModelConfig, VisionConfig
@@ -90,10 +86,6 @@ PRESETS: dict[str, Settings] = {
     ),
 }
 
-EPOCHS = 20  # the length of a run for which no budget was given
-BYTES_A_TOKEN = 8  # of both languages for each target token, at about 4 bytes a subword
-FINE_TUNING_EPOCHS = 10
-FINE_TUNING_RATE = 1.5e-3  # of 5e-4, this and 3e-3, it validated best on 2,000 Tatoeba pairs
 # LoRA takes these times the usual rate, for a published model and for one of ours. Of 1, 4 and 10,
 # the second validated best on 2,000 Tatoeba pairs. The first was not tuned.
 LORA_RATES = 10, 4
@@ -112,58 +104,3 @@ def named(preset: str) -> Settings:
             f"The presets are {', '.join(PRESETS)}."
         )
     return PRESETS[preset]
-
-
-def suited_to(corpus: Corpus, most_tokens: float = math.inf) -> Settings:
-    """The less text there is, or counts, the smaller and more regularised the model."""
-    if corpus.is_toy:
-        return PRESETS["toy"]
-    target_tokens = min(tokens_in(corpus), most_tokens)
-    size = BYTES_A_TOKEN * target_tokens
-
-    preset = PRESETS["tiny" if size < 40e6 else "small"]
-    batch_tokens = _clamp(round(target_tokens / 50), 256, preset.training.batch_tokens)
-    steps = _clamp(round(EPOCHS * target_tokens / batch_tokens, -2), 1000, 200_000)
-    return preset.changed(
-        {
-            # Distinct words grow about as the square root of a text's length (Heaps' law).
-            "vocab_size": _clamp(500 * round(2 * math.sqrt(size) / 500), 500, 32_000),
-            "layers": 2 if size < 3e5 else 3 if size < 10e6 else 4 if size < 400e6 else 6,
-            "dropout": 0.2 if size < 3e5 else 0.1 if size < 3e6 else preset.model.dropout,
-            "batch_tokens": batch_tokens,
-            "steps": steps,
-            "validate_every": steps_between_validations(steps),
-        }
-    )
-
-
-def steps_between_validations(steps: float) -> int:
-    """About six in a run: one takes a GPU's host as long as hundreds of steps take the GPU."""
-    return _clamp(round(steps / 6, -2), 200, 2000)
-
-
-def fine_tuning(corpus: Corpus | Text | ImageFolder, usual: Settings) -> Recipe:
-    """A few passes at a low rate, validated often, since a small corpus is soon overlearned."""
-    if isinstance(corpus, Text):
-        recipe, tokens = usual.training, len(corpus.train.encode()) / 3
-    elif isinstance(corpus, ImageFolder):
-        recipe, tokens = usual.training, len(corpus.train) * usual.model.context
-    else:
-        recipe, tokens = suited_to(corpus).training, tokens_in(corpus)
-    steps = _clamp(round(FINE_TUNING_EPOCHS * tokens / recipe.batch_tokens, -1), 50, recipe.steps)
-    every = _clamp(round(steps / 10, -1), 10, recipe.validate_every)
-    return replace(
-        recipe, learning_rate=FINE_TUNING_RATE, steps=steps, validate_every=every, log_every=10
-    )
-
-
-def tokens_in(corpus: Corpus) -> float:
-    """About how many target tokens an epoch has. It goes by bytes, which suit any script."""
-    pairs = len(corpus.train)
-    sample = range(0, pairs, max(1, pairs // 1000))
-    sample_text = "".join(corpus.train.sources[i] + corpus.train.targets[i] for i in sample)
-    return len(sample_text.encode()) * pairs / len(sample) / BYTES_A_TOKEN
-
-
-def _clamp(value: float, lowest: int, highest: int) -> int:
-    return int(max(lowest, min(value, highest)))

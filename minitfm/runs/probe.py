@@ -25,7 +25,7 @@ def probe(model: Any) -> list[float]:
     @on_host(model)  # a GPU would first compile dozens of kernels
     def outputs() -> np.ndarray:
         inputs = sample_inputs(model.config, 1, TOKENS)
-        has_logits = getattr(model.config, "guesses", True)
+        has_logits = model.config.classes or getattr(model.config, "guesses", True)
         return (logits_of(model, *inputs) if has_logits else model.encode(*inputs)).numpy().ravel()
 
     found = contextvars.Context().run(outputs)  # apart from the caller's dropout and swapped ops

@@ -1,14 +1,19 @@
 """Everything that decides a run. To the user the keys are flat: `--set heads=2 --set clip=0`."""
 
+import json
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, fields, replace
+from contextlib import suppress
+from dataclasses import dataclass, field, fields, replace
 from typing import Any, Literal, Self
 
+import numpy as np
+
 from minitfm.errors import InputError
-from minitfm.fields import check_fields, nearest, setting
+from minitfm.fields import check_fields, checked, nearest, setting
 from minitfm.models import TransformerConfig
 from minitfm.pipelines.batched_search import SearchConfig
 
+BOOKKEEPING = ("log_every", "save_every")  # settings that cannot change a model
 FIRST_WEIGHTS = ("first_embeddings", "first_attention")
 FOR_PAIRS = ("subword_dropout", "renaming", *FIRST_WEIGHTS)
 
@@ -19,13 +24,17 @@ class Recipe:
 
     steps: int = setting(100_000, "the length of the run in steps, if minutes is 0")
     minutes: float = setting(0.0, "the length of the run by the clock, from its first step")
+    token_budget: int = setting(0, "the length of the run in tokens, which the defaults then suit")
+    architecture: str = setting("default", "the family's model, or yours", built_in=["default"])
     seed: int = setting(0, "decides the first weights, the data order and dropout", below=2**63)
     batch_tokens: int = setting(25_000, "target tokens in a step, over all workers", least=1)
     accumulate: int = setting(1, "the fewest micro-batches in a step; more may be taken", least=1)
-    optimizer: Literal["adam", "muon", "sgd"] = setting("adam", "the update rule")
+    optimizer: str = setting("adam", "adam, muon, sgd, or yours", built_in=["adam", "muon", "sgd"])
     learning_rate: float = setting(0.0, "the peak rate; 0 is the paper's 1/√(d_model · warmup)")
-    schedule: Literal["inverse_sqrt", "linear", "constant"] = setting(
-        "inverse_sqrt", "how the rate changes during the run"
+    schedule: str = setting(
+        "inverse_sqrt",
+        "the rate's course: inverse_sqrt, linear, cosine, constant, or yours",
+        built_in=["inverse_sqrt", "linear", "cosine", "constant"],
     )
     warmup: int = setting(4000, "steps over which the rate rises; at most a tenth of the run")
     adam_beta1: float = setting(0.9, "how slowly Adam forgets gradients", below=1)
@@ -82,6 +91,7 @@ class Settings:
     training: Recipe
     search: Any = None  # a SearchConfig, if the model learns from pairs of sentences
     text: Any = None  # a TextConfig, if it learns from running text
+    keywords: Mapping[str, Any] = field(default_factory=dict)  # those of your architecture
 
     def __post_init__(self) -> None:
         context, recipe = self.model.context, self.training
@@ -102,15 +112,25 @@ class Settings:
 
     @property
     def window(self) -> int:
-        return self.text.window or self.model.context
+        return (self.text and self.text.window) or self.model.context
 
     def sections(self) -> dict[str, Any]:
-        return {name: section for name, section in vars(self).items() if section}
+        return {name: part for name, part in vars(self).items() if part and name != "keywords"}
+
+    def built_in(self) -> dict[str, Any]:
+        return {key: x for part in self.sections().values() for key, x in vars(part).items()}
 
     def flat(self) -> dict[str, Any]:
-        return {
-            key: value for part in self.sections().values() for key, value in vars(part).items()
-        }
+        return self.built_in() | dict(self.keywords)
+
+    def code(self) -> dict[str, str]:
+        """The settings that name code of the user's own."""
+        return {k: x for k, x in self.built_in().items() if isinstance(x, str) and ":" in x}
+
+    def with_keywords(self, defaults: Mapping[str, Any]) -> Self:
+        """With those that it lacks. One that has the name of a built-in setting stays as it is."""
+        new = {key: value for key, value in defaults.items() if key not in self.built_in()}
+        return replace(self, keywords=new | dict(self.keywords))
 
     def changes_from(self, old: Self) -> list[str]:
         before = old.flat()
@@ -138,10 +158,29 @@ class Settings:
                 old, **{f.name: changes[f.name] for f in fields(old) if f.name in changes}
             )
 
-        settings = type(self)(**{name: section(old) for name, old in self.sections().items()})
+        keywords = {k: _like(k, old, changes.get(k, old)) for k, old in self.keywords.items()}
+        sections = {name: section(old) for name, old in self.sections().items()}
+        settings = type(self)(**sections, keywords=keywords)
         if settings.training.steps and settings.training.minutes:
             raise InputError("both steps and minutes were given. Choose one.")
         return settings
+
+
+def _like(key: str, default: Any, value: Any) -> Any:
+    """A keyword's value. Text is read as the kind of thing that its default is."""
+    if isinstance(default, bool):
+        return checked(key, bool, value, {})
+    if isinstance(value, str) and not isinstance(default, str):
+        with suppress(ValueError):
+            value = json.loads(value.lower().replace("none", "null"))
+    value = value.item() if isinstance(value, np.generic) else value
+    if not isinstance(
+        value, int | float | None if isinstance(default, int | float) else str | int | float | None
+    ):
+        raise InputError(
+            f"{key} must be a plain value such as its default, {default!r}, not {value!r}."
+        )
+    return float(value) if type(value) is int and type(default) is float else value
 
 
 DEFAULTS = Settings(TransformerConfig(), Recipe(), SearchConfig())

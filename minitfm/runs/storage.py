@@ -5,8 +5,8 @@ import os
 import time
 import typing
 import zlib
-from collections.abc import Callable, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from types import UnionType
 from typing import Any
@@ -92,18 +92,34 @@ def write_tensors(path: Path, tensors: Mapping[str, np.ndarray], notes: Mapping[
 
 def read_tensors(path: Path) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
     """The tensors and the notes. A file from another program has no notes and no checksum."""
-    _require(path)
-    try:
-        with safe_open(path, "numpy") as file:
-            tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
-            notes = json.loads((file.metadata() or {}).get("minitfm", "{}"))
-    except (SafetensorError, ValueError, TypeError) as error:
-        raise damaged(path, "it is cut short, or is not safetensors") from error
-    if not isinstance(notes, dict):
-        raise damaged(path, "its notes cannot be read")
+    notes = read_notes(path)
+    with _opened(path) as file:
+        tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
     if "crc32" in notes and notes.pop("crc32") != _checksum(tensors):
         raise damaged(path, "its numbers do not match their checksum")
     return tensors, notes
+
+
+def under(prefix: str, tensors: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
+    return {name.removeprefix(prefix): x for name, x in tensors.items() if name.startswith(prefix)}
+
+
+def read_notes(path: Path) -> dict[str, Any]:
+    with _opened(path) as file:
+        notes = json.loads((file.metadata() or {}).get("minitfm", "{}"))
+    if not isinstance(notes, dict):
+        raise damaged(path, "its notes cannot be read")
+    return notes
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[Any]:
+    _require(path)
+    try:
+        with safe_open(path, "numpy") as file:
+            yield file
+    except (SafetensorError, ValueError, TypeError) as error:
+        raise damaged(path, "it is cut short, or is not safetensors") from error
 
 
 def _require(path: Path) -> None:

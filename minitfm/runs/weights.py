@@ -14,6 +14,22 @@ from minitfm.tensors.tensor import Tensor
 
 def save(weights: Module | Mapping[str, Any], path: str | Path) -> None:
     """Writes a module, a `state_dict()`, or a dictionary of those and numbers, as safetensors."""
+    structure, arrays = packed(weights)
+    if not (file := Path(path).expanduser()).parent.is_dir() or file.is_dir():
+        raise InputError(f"cannot write {path}. Name a file in a folder that exists.")
+    storage.write_tensors(file, arrays, {"structure": structure})
+
+
+def load_weights(path: str | Path) -> Any:
+    """What `save` wrote, with an array for each tensor, for `load_state_dict`."""
+    if not (file := Path(path).expanduser()).is_file():
+        raise InputError(f"there is no file {path}. Name one that minitfm.save wrote.")
+    arrays, notes = storage.read_tensors(file)
+    return unpacked(notes["structure"], arrays) if "structure" in notes else arrays
+
+
+def packed(whole: Any) -> tuple[Any, dict[str, np.ndarray]]:
+    """Its structure, and the arrays that this names."""
     arrays: dict[str, np.ndarray] = {}
 
     def described(value: Any, name: str) -> Any:
@@ -34,26 +50,15 @@ def save(weights: Module | Mapping[str, Any], path: str | Path) -> None:
         arrays[name[1:]] = Tensor(value).numpy()
         return {"array": name[1:]}
 
-    structure = described(weights, "")
-    if not (file := Path(path).expanduser()).parent.is_dir() or file.is_dir():
-        raise InputError(f"cannot write {path}. Name a file in a folder that exists.")
-    storage.write_tensors(file, arrays, {"structure": structure})
+    return described(whole, ""), arrays
 
 
-def load_weights(path: str | Path) -> Any:
-    """What `save` wrote, with an array for each tensor, for `load_state_dict`."""
-    if not (file := Path(path).expanduser()).is_file():
-        raise InputError(f"there is no file {path}. Name one that minitfm.save wrote.")
-    arrays, notes = storage.read_tensors(file)
-
-    def rebuilt(value: Any) -> Any:
-        match value:
-            case {"dict": pairs}:
-                return {key: rebuilt(x) for key, x in pairs}
-            case {"list": parts} | {"tuple": parts}:
-                return (list if "list" in value else tuple)(map(rebuilt, parts))
-            case {"array": name}:
-                return arrays[name]
-        return value
-
-    return rebuilt(notes["structure"]) if "structure" in notes else arrays
+def unpacked(structure: Any, arrays: Mapping[str, np.ndarray]) -> Any:
+    match structure:
+        case {"dict": pairs}:
+            return {key: unpacked(x, arrays) for key, x in pairs}
+        case {"list": parts} | {"tuple": parts}:
+            return (list if "list" in structure else tuple)(unpacked(x, arrays) for x in parts)
+        case {"array": name}:
+            return arrays[name]
+    return structure

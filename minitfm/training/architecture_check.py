@@ -19,7 +19,6 @@ from minitfm.models import EncoderConfig, VisionConfig
 from minitfm.models.contract import (
     can_cache,
     logits_of,
-    loss_from_forward,
     sample_inputs,
     translates,
 )
@@ -32,7 +31,7 @@ from minitfm.tensors.tensor import Tensor
 ROWS, TOKENS = 3, 6
 
 
-def check_architecture(original: Any, seed: int = 0) -> list[str]:
+def check_architecture(original: Any, seed: int = 0, has_keywords: bool = False) -> list[str]:
     """Raises InputError for a fault, and returns warnings of what may be one."""
     model, name, rng = copy.deepcopy(original), type(original).__name__, np.random.default_rng(0)
     for parameter in model.parameters():  # a layer that starts at zero would hide its faults
@@ -48,7 +47,9 @@ def check_architecture(original: Any, seed: int = 0) -> list[str]:
                 _check_cache(model, inputs, logits)
             found = [
                 *_warnings_about_logits(model, inputs, logits),
-                *_warnings_about_swap(original, seed),
+                *(
+                    () if has_keywords else _warnings_about_swap(original, seed)
+                ),  # one may turn it off
             ]
         return [
             f"{name} {warning}" for warning in (*found, *_warnings_about_learning(model, inputs))
@@ -68,10 +69,12 @@ def _checked_logits(model: Any, inputs: list[np.ndarray]) -> np.ndarray:
         raise InputError(
             "a translator has forward(self, source, target). For running text, add --preset gpt."
             if translates(model.config)
+            else "a classifier has forward(self, images), or forward(self, ids, real) for texts."
+            if model.config.classes
             else "a model of running text has forward(self, ids). For a translator, give it pairs."
         ) from None
-    places = inputs[-1].shape[: 1 if isinstance(model.config, VisionConfig) else 2]
-    output, wanted = logits_of(model, *inputs), (*places, model.config.vocab_size)
+    output, classes = logits_of(model, *inputs), model.config.classes
+    wanted = (ROWS, classes) if classes else (*inputs[-1].shape, model.config.vocab_size)
     if not isinstance(output, Tensor) or not output.requires_grad:
         raise InputError(
             "forward must return a Tensor that is computed from the parameters. Use minitfm's ops "
@@ -135,11 +138,6 @@ def _warnings_about_logits(
     loss = model.loss(*inputs, smoothing=0.1)
     if not isinstance(loss, Tensor) or loss.shape != ():
         raise InputError("loss must return one number, as a Tensor. Or leave `loss` out.")
-    if _differ(loss.numpy(), plain := loss_from_forward(model, *inputs, smoothing=0.1).numpy()):
-        yield (
-            f"has a loss of {loss.item():.4g} where the mean cross-entropy of its logits is "
-            f"{plain:.4g}. Unless you mean that, leave `loss` out."
-        )
     if logits.dtype != np.float32 == model.parameters()[0].dtype:
         yield f"computes in {logits.dtype}, which is slow. Call .float() on the tensors it makes."
     if _differ(logits_of(model, *(side[1:] for side in inputs)).numpy(), logits[1:]):

@@ -16,11 +16,13 @@ from minitfm.nn import Module
 from minitfm.nn.state import load_parameters
 from minitfm.optim.optimizers import Adam, Descent
 from minitfm.runs import storage
+from minitfm.runs.folder import WEIGHTS
 from minitfm.runs.probe import warn_if_changed
 from minitfm.tensors.creation import zeros_like
 from minitfm.tensors.tensor import Tensor
+from minitfm.training.own_optimizer import OwnOptimizer
 
-WEIGHTS, EXTRAS = "weights/", "extras/"
+EXTRAS = "extras/"
 
 
 @dataclass
@@ -41,34 +43,37 @@ class Progress:
 def save_checkpoint(
     path: Path, model: Module, optimizer: Descent, progress: Progress, probe: list[float]
 ) -> None:
-    tensors = {f"{WEIGHTS}{name}": p.numpy() for name, p in model.named_parameters()}
+    tensors = {f"{WEIGHTS}{name}": x.numpy() for name, x in model.state_dict().items()}
     tensors |= {
         name: optimizer.state[p][key].numpy() if optimizer.state[p] else np.zeros(p.shape, p.dtype)
         for name, p, key in _averages(model, optimizer)
     }
     tensors |= {f"{EXTRAS}{name}": to_numpy(array) for name, array in optimizer.extras.items()}
-    storage.write_tensors(path, tensors, asdict(progress) | {"probe": probe})
+    notes = asdict(progress) | {"probe": probe}
+    if isinstance(optimizer, OwnOptimizer):
+        notes["optimizer"], state = optimizer.saved()
+        tensors |= state
+    storage.write_tensors(path, tensors, notes)
 
 
 def restore_checkpoint(path: Path, model: Module, optimizer: Descent) -> Progress:
     tensors, notes = storage.read_tensors(path)
-    stored_probe = notes.pop("probe", None)
+    stored_probe, structure = notes.pop("probe", None), notes.pop("optimizer", None)
     notes.pop("metrics_bytes", None)  # some files have it, and nothing needs it
-
-    def under(prefix: str) -> dict[str, np.ndarray]:
-        return {n.removeprefix(prefix): x for n, x in tensors.items() if n.startswith(prefix)}
 
     try:
         progress = Progress(**notes)
         storage.check_types(progress, path)
-        load_parameters(model, under(WEIGHTS))
+        load_parameters(model, storage.under(WEIGHTS, tensors))
         for name, p, key in _averages(model, optimizer):
             optimizer.state[p][key] = zeros_like(p).copy_(tensors[name])
+        if isinstance(optimizer, OwnOptimizer):
+            optimizer.restore(structure, tensors)
     except (KeyError, TypeError) as error:
         raise storage.damaged(path, "it does not belong to this run, or to this code") from error
     if warn_if_changed(model, stored_probe, path.parent):
         progress.best, progress.snapshots = None, []  # they were judged under the other code
-    optimizer.steps, optimizer.extras = progress.step, under(EXTRAS)
+    optimizer.steps, optimizer.extras = progress.step, storage.under(EXTRAS, tensors)
     for state in optimizer.state.values():  # in a run, every parameter takes every step
         state["step"] = progress.step
     return progress

@@ -19,8 +19,6 @@ import cupy
 from minitfm.cuda import check
 from minitfm.cuda.precision import NEEDS, is_worth_using, obstacle_to, precision_named
 from minitfm.cuda.step import FastStep
-from minitfm.cuda.update import FUSED_OPTIMIZERS
-from minitfm.data.batching import Batch
 from minitfm.data.windows import Windows
 from minitfm.errors import InputError
 from minitfm.machine import first_line
@@ -38,7 +36,7 @@ def sample_of(batch: Any) -> Any:
     sample = batch.split(max(batch.tokens // SAMPLE_TOKENS, batch[0].size // SAMPLE_PIXELS, 1))[0]
     if isinstance(sample, Windows):
         return Windows(sample.ids[:, :SAMPLE_TOKENS])
-    return sample.filled_out() if isinstance(sample, Batch) else sample
+    return sample.filled_out() if hasattr(sample, "filled_out") else sample
 
 
 @dataclass
@@ -54,15 +52,11 @@ class PathChooser:
         wanted = check.reference(self.model, sample_of(batch), self.recipe.smoothing)
         missing = sorted(wanted.without_kernel)
         lack = f"there is no kernel for {', '.join(missing)}" if missing else None
-        failure = f"there is no kernel for the optimizer {type(self.optimizer).__name__}"
-        candidates = list(itertools.product(self._paths(lack), self._precisions(lack)))
-        if type(self.optimizer) not in FUSED_OPTIMIZERS:
-            candidates = []
-            self.reporter.warn(f"{failure}.")
-        for path, precision in candidates:
+        for path, precision in itertools.product(self._paths(lack), self._precisions(lack)):
             step, fault = self._checked_step(path, precision, wanted)
             if step:
                 rest = f"; on the array ops: {', '.join(missing)}" if missing else ""
+                rest += "; the optimizer runs after them" * (not step.update.has_kernel)
                 replayed = ", replayed as graphs" if step.recorder else ""
                 self.reporter.note(f"GPU path: fused kernels{replayed}, in {precision}{rest}")
                 return step

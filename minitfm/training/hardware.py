@@ -2,11 +2,14 @@
 
 import functools
 import math
+import timeit
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from typing import Any
 
 from minitfm.context import overriding
 from minitfm.data.batching import Batch
+from minitfm.data.synthetic import synthetic_batch
 from minitfm.errors import InputError
 from minitfm.machine import has_kernels
 from minitfm.models import Transformer
@@ -17,6 +20,7 @@ from minitfm.optim.optimizers import Descent
 from minitfm.parallel.forks import forked, forks_pay
 from minitfm.parallel.ranks import World
 from minitfm.parallel.threads import MOST_THREADS, ONE_WORKER, cpu_workers
+from minitfm.runs.presets import TINY
 from minitfm.runs.settings import Recipe
 from minitfm.training.gpu_step import GpuStep, within_free_memory
 from minitfm.training.reporter import Reporter
@@ -25,6 +29,7 @@ from minitfm.training.step import StepResult, loss_and_gradients, train_step
 SMALLEST_SHARD = 256  # tokens; on fewer, a thread mostly waits for the interpreter lock
 LARGEST_SHARD = 2048  # on more, a CPU gains nothing, and activations fall out of its cache
 MOST_NUMBERS = 4096 * 512  # tokens times width, over all of a CPU's threads; it bounds memory
+YARDSTICK = TINY.changed({"layers": 3})  # the model by which a machine is timed
 
 TakeStep = Callable[[Batch], StepResult]
 
@@ -92,12 +97,25 @@ def fitted_step(
         workers = world.workers(own)
 
         def take_step(batch: Batch) -> StepResult:
-            parts = cpu_micro_batches(
-                recipe, batch.tokens / world.size, own.count, model.config.d_model
-            )
+            tokens = batch.tokens / world.size
+            parts = cpu_micro_batches(recipe, tokens, own.count, model.config.d_model)
             return step(batch, accumulate=parts, workers=workers)
 
         yield take_step
+
+
+def tokens_a_second(device: str, asked: Recipe, ranks: int = 1) -> float:
+    """The best of three steps of a small translator, on synthetic sentences of 16 tokens."""
+    hardware: dict[str, Any] = {"gpu_path": asked.gpu_path, "precision": asked.precision}
+    threads = 1 if ranks > 1 else asked.threads  # the waiting ranks hold the other cores
+    settings = YARDSTICK.changed(hardware | {"threads": threads})
+    model, recipe = Transformer(settings.model).to(device), settings.training
+    batch = synthetic_batch(recipe.batch_tokens // 16, 16, settings.model.vocab_size)
+    optimizer = make_optimizer(model, recipe)
+    with fitted_step(model, optimizer, recipe, World(), Reporter(quiet=True)) as take_step:
+        # Reading the loss waits for a GPU.
+        seconds = timeit.repeat(lambda: float(take_step(batch).loss), number=1, repeat=3)
+    return ranks * batch.tokens / min(seconds)
 
 
 def refuse_what_the_gpu_lacks(recipe: Recipe) -> None:

@@ -1,30 +1,36 @@
-"""The training loop: take steps until the budget is spent, and now and then log, save, validate."""
+"""The last part of `train`: take steps, and now and then log, save and validate."""
 
 import math
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
 
-from minitfm.data.batching import Batch
-from minitfm.optim import schedules
+import numpy as np
+
 from minitfm.optim.optimizers import Descent
 from minitfm.parallel.ranks import World
 from minitfm.runs.settings import Recipe
 from minitfm.training.checkpoints import Progress
-from minitfm.training.hardware import TakeStep
+from minitfm.training.gpu_step import GpuStep
+from minitfm.training.hardware import TakeStep, fitted_step
 from minitfm.training.interrupts import deferred_signals, stop_as
 from minitfm.training.reporter import Reporter
 from minitfm.training.run_writer import RunWriter, diverged
 from minitfm.training.step import StepResult
 
-SECONDS_BETWEEN_PLOTS = 120  # drawing takes about as long as several small steps
+# Drawing the curves takes about half a second, so it waits this many since it was last done.
+SECONDS_TO_A_VALIDATION, SECONDS_TO_A_RECORD = 3, 30
 
 
 @dataclass
 class Loop:
-    recipe: Recipe
-    peak_rate: float
+    model: Any
     optimizer: Descent
+    schedule: Callable[[int, float], float]  # from a step, and the steps in the run, to the rate
+    batches: Iterator[Any]
+    recipe: Recipe
     progress: Progress
     world: World
     reporter: Reporter
@@ -33,9 +39,18 @@ class Loop:
     gradient_norm: float | None = None  # of the latest step that has been read and not yet logged
     lost_steps: int = 0  # the latest ones, whose losses were not finite
 
-    def run(self, take_step: TakeStep, batches: Iterator[Batch]) -> None:
+    def run(self) -> None:
+        hardware = fitted_step(self.model, self.optimizer, self.recipe, self.world, self.reporter)
+        with hardware as take_step, np.errstate(all="ignore"):  # `read_results` tells of overflow
+            if self.writer and isinstance(take_step, GpuStep):
+                self.writer.validator = partial(take_step.with_room, self.writer.validator)
+            self.take_steps(take_step)
+        if self.writer and self.progress.start_losses:
+            self.writer.sum_up_fine_tuning()
+
+    def take_steps(self, take_step: TakeStep) -> None:
         recipe, progress = self.recipe, self.progress
-        began, plotted = None, progress.elapsed
+        began, plotted = None, progress.elapsed - SECONDS_TO_A_VALIDATION
         with deferred_signals() as signals, self.reporter.showing_progress():
             if progress.is_validation_due:
                 self.validate()
@@ -43,7 +58,7 @@ class Loop:
                 step_began = time.perf_counter()
                 progress.step += 1
                 self.optimizer.learning_rate = self.learning_rate(progress.step)
-                batch = next(batches)
+                batch = next(self.batches)
                 self.unread.append((take_step(batch), batch.tokens))
                 progress.tokens += batch.tokens
                 if began is None:  # a first step may compile for seconds, so it is off the clock
@@ -71,7 +86,8 @@ class Loop:
                         self.writer.save()
                 if validate:
                     self.validate()
-                overdue = validate and progress.elapsed - plotted > SECONDS_BETWEEN_PLOTS
+                wait = SECONDS_TO_A_VALIDATION if validate else SECONDS_TO_A_RECORD
+                overdue = (validate or log) and progress.elapsed - plotted >= wait
                 if self.writer and not last and (signal or overdue):
                     self.writer.draw_curves()
                     plotted = progress.elapsed
@@ -100,7 +116,7 @@ class Loop:
             step = max(step - 1, 1)
         done = share_done(recipe, self.progress)
         total = recipe.steps or (max((step - 1) / done, step) if done else 1e9)
-        return schedules.learning_rate(recipe.schedule, step, self.peak_rate, recipe.warmup, total)
+        return self.schedule(step, total)
 
     def read_results(self) -> None:
         """Adds up the losses of recent steps, and stops the run if one of them diverged.
@@ -110,8 +126,8 @@ class Loop:
         progress, first = self.progress, self.progress.step - len(self.unread) + 1
         for step, (result, tokens) in enumerate(self.unread, first):
             loss, gradient_norm = float(result.loss), float(result.gradient_norm)
-            # A length below 0 marks a step that overflowed fp16. The loss scale falls to hint
-            # that, but cannot hint a loss that is itself infinite, twice in a row.
+            # A length below 0 marks a step that overflowed fp16. The loss scale falls to cure
+            # that, but cannot cure a loss that is itself infinite, twice in a row.
             self.lost_steps = 0 if math.isfinite(loss) else self.lost_steps + 1
             if gradient_norm < 0 and self.lost_steps < 2:
                 self.reporter.note(f"Step {step} overflowed fp16, and was skipped.", "dim")

@@ -9,8 +9,8 @@ from typing import Any
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
 
+from minitfm.runs.tasks.validation import Validation
 from minitfm.terminal import printable
-from minitfm.training.validation import Validation
 
 SECONDS_BETWEEN_LINES = 30  # when there is no terminal to draw a bar on
 
@@ -76,6 +76,7 @@ class Reporter:
     def validated(self, title: str, validation: Validation, is_best: bool) -> None:
         self.note(f"{title}: {in_words(validation.figures)}{' (best so far)' * is_best}", "bold")
         for sample in validation.samples:
+            sample = sample.replace("\n", " / ")
             self.note(f"    {sample if len(sample) <= 200 else sample[:199] + '…'}", "dim")
 
     def fine_tuned(self, start: dict[str, float], kept: dict[str, float]) -> None:
@@ -91,7 +92,7 @@ class Reporter:
 
 def in_words(figures: dict[str, float]) -> str:
     names = {"val_loss": "validation loss {:.3f}", "val_bleu": "greedy BLEU {:.1f}"}
-    names["val_accuracy"] = "{:.1%} right"
+    names |= {"val_accuracy": "{:.1%} right", "val_objective": "your own loss {:.3f}"}
     return ", ".join(form.format(figures[key]) for key, form in names.items() if key in figures)
 
 

@@ -15,11 +15,13 @@ from minitfm.nn.lora import merged_weights
 from minitfm.nn.state import load_parameters, on_host
 from minitfm.optim.optimizers import Descent
 from minitfm.runs import storage
-from minitfm.runs.folder import RunFolder
+from minitfm.runs.folder import WEIGHTS, RunFolder
 from minitfm.runs.probe import probe
+from minitfm.runs.tasks.validation import Validation
 from minitfm.training.checkpoints import Progress, average, save_checkpoint
 from minitfm.training.reporter import Reporter
-from minitfm.training.validation import Validation
+
+ADAPTERS = ".adapter.down.weight", ".adapter.up.weight"
 
 
 @dataclass
@@ -62,7 +64,7 @@ class RunWriter:
         progress = self.progress
         self._judge(f"Step {progress.step}")
         if average_last > 1:
-            weights = {name: p.numpy() for name, p in self.model.named_parameters()}
+            weights = {name: x.numpy() for name, x in self.model.state_dict().items()}
             storage.write_tensors(self.folder.snapshot(progress.step), weights, {})
             progress.snapshots = sorted({*progress.snapshots, progress.step})[-average_last:]
 
@@ -70,7 +72,7 @@ class RunWriter:
         """The average of the last checkpoints becomes the model if it validates best."""
         paths = list(filter(Path.exists, map(self.folder.snapshot, self.progress.snapshots)))
         if len(paths) > 1:
-            latest = {name: p.numpy().copy() for name, p in self.model.named_parameters()}
+            latest = {name: x.numpy().copy() for name, x in self.model.state_dict().items()}
             load_parameters(self.model, average(paths))
             self._judge(f"Average of the last {len(paths)} checkpoints", averaged=len(paths))
             load_parameters(self.model, latest)
@@ -100,7 +102,7 @@ class RunWriter:
             self.reporter.warn(f"{self.folder.curves} was not redrawn. Is it open in a viewer?")
 
     def sum_up_fine_tuning(self) -> None:
-        step = storage.read_tensors(self.folder.model)[1]["step"]
+        step = storage.read_notes(self.folder.model)["step"]
         validated = [record for record in self.folder.read_metrics() if "val_loss" in record]
         if (kept := [r for r in validated if r["step"] == step]) and validated[0]["step"] == 0:
             self.reporter.fine_tuned(validated[0], min(kept, key=lambda r: r["val_loss"]))
@@ -129,7 +131,11 @@ class RunWriter:
             self.folder.write_seen(self.unwritten_seen)
             self.unwritten_seen = None
         notes = {"step": self.progress.step, "probe": probe(self.model)}
-        storage.write_tensors(self.folder.model, merged_weights(self.model), notes)
+        buffers = {name: x.numpy() for name, x in self.model.named_buffers(persistent_only=True)}
+        storage.write_tensors(self.folder.model, merged_weights(self.model) | buffers, notes)
+        named = self.model.named_parameters()
+        if adapters := {WEIGHTS + name: p.numpy() for name, p in named if name.endswith(ADAPTERS)}:
+            storage.write_tensors(self.folder.adapter, adapters, notes)
 
 
 def diverged(what: str, step: int, in_fp16: bool = False) -> InputError:

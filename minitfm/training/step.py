@@ -8,6 +8,7 @@ from minitfm.autograd import gradients
 from minitfm.backend import Array
 from minitfm.context import no_snapshots
 from minitfm.data.batching import Batch
+from minitfm.models.contract import batch_loss
 from minitfm.nn.penalties import penalties
 from minitfm.nn.utils import clip_grad_norm
 from minitfm.ops.noise import dropout_on, dropout_seed
@@ -40,7 +41,7 @@ class Job(NamedTuple):
 
 def loss_and_gradients(model: Any, parameters: list[Tensor], job: Job) -> list[Array]:
     with dropout_on(job.seed), no_snapshots(), penalties() as extras:
-        loss = model.loss(*job.shard, smoothing=job.smoothing)
+        loss = batch_loss(model.loss, job.shard, job.smoothing)
         loss = sum(extras, loss) * job.weight  # the paper's model has no extras; experts add some
     return [loss.data, *gradients(loss, parameters)]
 

@@ -13,6 +13,7 @@ PANELS = {
     "loss (nats per token)": [
         ("loss", "training (with dropout and smoothing)", "C0"),
         ("val_loss", "validation (with neither)", "C1"),
+        ("val_objective", "validation, by your own loss", "C4"),
     ],
     "validation BLEU (greedy)": [("val_bleu", "", "C1")],
     "validation accuracy": [("val_accuracy", "", "C1")],
@@ -29,7 +30,10 @@ def curves_png(records: list[dict[str, float]]) -> bytes:
     for number, (label, curves) in enumerate(panels.items(), 1):
         axes = figure.add_subplot(1, len(panels), number, xlabel="step", ylabel=label)
         for key, legend, colour in curves:
-            having = [record for record in records if key in record]
+            if key == "loss" and "val_objective" in keys:
+                legend = "training, by your own loss"
+            if not (having := [record for record in records if key in record]) and key != "loss":
+                continue
             steps, values = [r["step"] for r in having], [r[key] for r in having]
             marker = "o" if len(having) <= 20 else ""
             axes.plot(steps, values, color=colour, label=legend, marker=marker, markersize=4)

@@ -23,7 +23,8 @@ from minitfm.cuda.precision import best_precision
 from minitfm.debug import cases as gradcheck_cases
 from minitfm.machine import choose_device, gpu_problem
 from minitfm.pipelines.translator import Translator
-from minitfm.training import budget
+from minitfm.runs import defaults
+from minitfm.training import hardware
 
 ROOT = Path(__file__).parents[2]
 SHAPE = {"d_model": 16, "heads": 2, "layers": 1, "d_ff": 24, "vocab_size": 330, "batch_tokens": 48}
@@ -82,8 +83,8 @@ def test_the_default_recipe_needs_no_flag_to_be_replayed(corpus, tmp_path, capsy
 
 
 def test_a_run_by_the_clock_times_the_gpu_and_counts_its_embeddings(corpus, tmp_path, monkeypatch):
-    monkeypatch.setattr(budget, "FEWEST_PAIRS", 1)
-    monkeypatch.setattr(budget, "YARDSTICK", budget.YARDSTICK.changed(SHAPE | {"d_model": 128}))
+    monkeypatch.setattr(defaults, "FEWEST_PAIRS", 1)
+    monkeypatch.setattr(hardware, "YARDSTICK", hardware.YARDSTICK.changed(SHAPE | {"d_model": 128}))
     minitfm.train(corpus, out=tmp_path, device="cuda", minutes=1e-4, gpu_path="arrays", **SHAPE)
     recipe = json.loads((tmp_path / "config.json").read_text())["training"]
     assert recipe["first_embeddings"] == "counted" and np.isfinite(losses(tmp_path)).all()

@@ -13,7 +13,7 @@ from minitfm.context import overriding
 from minitfm.cuda import launch
 from minitfm.decoding import beam_search, cached_step, greedy_search
 from minitfm.pipelines.kernels import on_kernels
-from minitfm.training.validation import mean_loss
+from minitfm.runs.tasks.validation import mean_loss
 
 SOURCE = batch(3, 5, 4, seed=100).source
 LIMITS = np.array([7, 3, 7])

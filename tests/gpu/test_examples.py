@@ -6,7 +6,7 @@ from small_gpu_runs import CONFIG, Run, batch
 from training.test_own_architecture import ALIBI, ONE_STACK
 
 from minitfm.decoding import beam_search, cached_step
-from minitfm.runs.architecture import build, class_of
+from minitfm.runs.own_code import build, code_of
 from minitfm.runs.probe import probe, warn_if_changed
 
 BATCHES = [batch(3, 5, 4, seed) for seed in range(3)]
@@ -15,7 +15,7 @@ BATCHES = [batch(3, 5, 4, seed) for seed in range(3)]
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("architecture", [ALIBI, ONE_STACK], ids=["alibi", "one stack"])
 def test_it_trains_and_decodes_as_on_the_cpu(architecture, capsys):
-    kind = class_of(architecture)
+    kind = code_of("architecture", architecture).value
     run, twin = (Run(device, model=build(kind, CONFIG, 0)) for device in ("cuda", "cpu"))
     np.testing.assert_allclose(run.train(BATCHES), twin.train(BATCHES), 1e-4)
     err = capsys.readouterr().err

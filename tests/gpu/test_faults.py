@@ -12,8 +12,8 @@ from small_runs import records, set_flags, shell_words, write_corpus
 
 from minitfm.cuda import cublas
 from minitfm.cuda.step import FastStep
+from minitfm.runs.tasks.validation import Validation, Validator
 from minitfm.training.run_writer import RunWriter
-from minitfm.training.validation import TranslationValidator, Validation
 
 NO_MEMORY, ILLEGAL_ADDRESS, CAPTURE_INVALIDATED = 2, 700, 901  # cudaError_t
 EXECUTION_FAILED = 13  # cublasStatus_t
@@ -100,7 +100,7 @@ def quick_validation(monkeypatch):
         loss = float(abs(validator.translator.model.embedding.table.numpy()).mean())
         return Validation({"val_loss": loss}, [-loss], [], [loss])
 
-    monkeypatch.setattr(TranslationValidator, "__call__", validate)
+    monkeypatch.setattr(Validator, "__call__", validate)
     monkeypatch.setattr(RunWriter, "draw_curves", lambda _: None)
     monkeypatch.setattr("minitfm.cli.train._show_translations", lambda *_: None)
 
@@ -119,7 +119,7 @@ def fail_at_call(monkeypatch, owner, number, error):
 @pytest.mark.usefixtures("quick_validation")
 @pytest.mark.parametrize(
     ("owner", "number", "saved"),
-    [(FastStep, 4, 2), (TranslationValidator, 1, 2), (TranslationValidator, 2, 4)],
+    [(FastStep, 4, 2), (Validator, 1, 2), (Validator, 2, 4)],
 )
 def test_a_lost_device_leaves_the_last_save_and_the_command_that_resumes(
     cli, tmp_path, monkeypatch, owner, number, saved
@@ -141,7 +141,7 @@ def test_a_lost_device_leaves_the_last_save_and_the_command_that_resumes(
 
 @pytest.mark.usefixtures("quick_validation")
 def test_validation_may_have_the_memory_of_the_graphs(cli, tmp_path, monkeypatch):
-    validate, free_memory = TranslationValidator.__call__, []
+    validate, free_memory = Validator.__call__, []
 
     def greedy(validator):
         free_memory.append(cupy.cuda.runtime.memGetInfo()[0])
@@ -149,7 +149,7 @@ def test_validation_may_have_the_memory_of_the_graphs(cli, tmp_path, monkeypatch
             raise OutOfMemoryError(1, 1)
         return validate(validator)
 
-    monkeypatch.setattr(TranslationValidator, "__call__", greedy)
+    monkeypatch.setattr(Validator, "__call__", greedy)
     done = cli("train", *write_corpus(tmp_path), "--steps", 4, *FLAGS, "--out", "run")
     assert done.status == 0 and "kernel by kernel" not in done.err
     assert free_memory[0] < free_memory[1] > free_memory[2]  # freed, and then recorded again

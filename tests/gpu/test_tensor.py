@@ -14,7 +14,7 @@ from minitfm.context import overriding
 from minitfm.cuda.context import Context
 from minitfm.cuda.overrides import kernel_overrides
 from minitfm.cuda.precision import precision_named
-from minitfm.runs.architecture import build, class_of
+from minitfm.runs.own_code import build, code_of
 
 SEQ2SEQ = f"{Path(__file__).parents[2]}/examples/pytorch_style/seq2seq.py:Seq2Seq"
 
@@ -74,6 +74,9 @@ def test_the_kernels_refuse_what_the_ops_refuse():
 
 
 def test_a_model_in_pytorchs_style_trains_as_on_the_cpu():
-    kind, batches = class_of(SEQ2SEQ), [batch(3, 5, 4, seed) for seed in range(3)]
+    kind, batches = (
+        code_of("architecture", SEQ2SEQ).value,
+        [batch(3, 5, 4, seed) for seed in range(3)],
+    )
     run, twin = (Run(device, model=build(kind, CONFIG, 0)) for device in ("cuda", "cpu"))
     np.testing.assert_allclose(run.train(batches), twin.train(batches), 1e-4)

@@ -7,6 +7,7 @@ import threading
 from pathlib import Path
 
 import pytest
+from minitfm.training.plan import choose_family
 from small_runs import SMALL, set_flags, train_small, write_corpus
 from threadpoolctl import threadpool_info, threadpool_limits
 
@@ -18,7 +19,6 @@ from minitfm.parallel.threads import cpu_workers
 from minitfm.runs import memory, storage
 from minitfm.runs.folder import RunFolder, folder_for
 from minitfm.runs.presets import PRESETS
-from minitfm.training.plan import choose_family
 
 
 def test_there_is_no_fork_while_another_thread_runs():
@@ -83,7 +83,7 @@ def test_a_run_that_cannot_fit_is_refused_by_its_setting(cli, monkeypatch, setti
 @pytest.mark.parametrize("name", ["toy", "tiny", "gpt", "llama", "bert"])
 def test_the_estimate_counts_most_of_the_weights_and_no_more(name):
     preset = PRESETS[name].changed({"optimizer": "adam", "batch_tokens": 1, "d_model": 256})
-    model = minitfm.runs.families.family_of(preset.model).model(preset.model, 0)
+    model = minitfm.runs.tasks.task_of(preset.model).model(preset.model, 0)
     counted = memory.bytes_needed(preset.flat()) / (4 * memory.COPIES["adam"])
     assert 0.75 < counted / model.parameter_count() <= 1
 

@@ -6,21 +6,22 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from small_runs import train_small, values_of
+import small_runs
+from small_runs import train_small, values_of, write_corpus
 
 import minitfm
 from minitfm.data.batching import Encoded, Examples
-from minitfm.data.corpus import Corpus, Pairs
+from minitfm.data.corpus import Pairs
 from minitfm.data.tokenizer import Tokenizer
 from minitfm.data.variations import Renamer, VariedExamples, halves_of, with_subwords_split
 from minitfm.errors import InputError
+from minitfm.runs import defaults
+from minitfm.runs.defaults import default_settings
 from minitfm.runs.presets import PRESETS
-from minitfm.training import budget, first_attention, first_embeddings
-from minitfm.training.reporter import Reporter
+from minitfm.training import first_attention, first_embeddings, prepare
 
 SMALL = {"preset": "toy", "layers": 1, "d_model": 32, "d_ff": 32, "threads": 1, "quiet": True}
 ONE_STACK = f"{Path(__file__).parents[2]}/examples/one_stack.py:OneStack"
-CAPTION = "A sentence of ordinary length, as the captions of Multi30k have."
 NAMED = Pairs(
     ["In 1987 Tom met Mary in Paris.", "Tom runs.", "In Vienna it rains."],
     ["1987 traf Tom Mary in Paris.", "Er rennt.", "In Wien regnet es."],
@@ -33,63 +34,66 @@ def toy():
     return pairs, Tokenizer.train(pairs.sources, pairs.targets, vocab_size=600)
 
 
-@pytest.fixture
-def fitted(monkeypatch):
-    def settings(pairs, pace, sentence=CAPTION, **changes):
-        monkeypatch.setattr(budget, "tokens_a_second", lambda *_: pace)
-        side = [sentence] * pairs
-        text = Pairs(side, side)
-        corpus = Corpus("c", "c", ("en", "de"), text, text, text, "")
-        return budget.default_settings(corpus, changes, "cpu", 1, Reporter(quiet=True)).flat()
-
-    return settings
+def fitted(pairs, budget, sentence=16):
+    return default_settings(pairs, sentence * pairs, budget).flat()
 
 
-def test_a_faster_machine_gets_what_a_longer_run_gets(fitted):
-    short, long = (fitted(170_000, 8000, minutes=minutes) for minutes in (10, 200))
-    assert fitted(170_000, 160_000, minutes=10) == long
+def test_a_larger_budget_gets_a_larger_model():
+    short, long = fitted(170_000, 5e6), fitted(170_000, 1e8)
     for key in ("layers", "vocab_size", "batch_tokens", "dropout", "subword_dropout"):
         assert short[key] < long[key]
 
 
-def test_text_that_is_read_more_often_is_varied_more(fitted):
-    few, many = (fitted(pairs, 8000, minutes=10) for pairs in (3000, 170_000))
+def test_text_that_is_read_more_often_is_varied_more():
+    few, many = fitted(3000, 5e6), fitted(170_000, 5e6)
     for key in ("dropout", "word_dropout", "subword_dropout", "renaming", "weight_decay"):
         assert few[key] > many[key]
 
 
-def test_text_that_is_read_only_once_gets_subwords_and_decay_for_what_is_read(fitted):
-    large, huge = (fitted(pairs, 2500, minutes=10) for pairs in (170_000, 1_000_000))
+def test_text_that_is_read_only_once_gets_subwords_and_decay_for_what_is_read():
+    large, huge = fitted(170_000, 1.5e6), fitted(1_000_000, 1.5e6)
     assert large == huge and large["vocab_size"] == 7000
-    steps = 600 * 2500 / large["batch_tokens"]
-    assert steps * large["learning_rate"] * large["weight_decay"] == pytest.approx(1, abs=0.05)
+    forgotten = large["steps"] * large["learning_rate"] * large["weight_decay"]
+    assert forgotten == pytest.approx(1, abs=0.05)
 
 
-def test_short_sentences_get_a_milder_length_penalty(fitted):
-    usual, short = fitted(9000, 8000, minutes=10), fitted(9000, 8000, "Tom is here.", minutes=10)
-    assert (usual["alpha"], short["alpha"]) == (1.5, 1.1)
+def test_short_sentences_get_a_milder_length_penalty():
+    assert (fitted(9000, 5e6)["alpha"], fitted(9000, 5e6, sentence=3)["alpha"]) == (1.5, 1.1)
 
 
-def test_a_budget_in_steps_does_not_depend_on_the_machine(fitted):
-    assert fitted(30_000, 1, steps=500) == fitted(30_000, 1e9, steps=500)
+def test_a_handful_of_pairs_keeps_the_usual_settings():
+    assert fitted(200, 5e6) == fitted(200, 0)
 
 
-def test_a_handful_of_pairs_keeps_the_usual_settings(fitted):
-    assert fitted(200, 8000, minutes=10) == fitted(200, 8000, steps=100)
+def test_minutes_become_a_budget_that_repeats_the_run_anywhere(tmp_path, capsys, monkeypatch):
+    def stored(name):
+        config = json.loads((tmp_path / name / "config.json").read_text())
+        return config["model"] | config["training"] | config["search"]
+
+    monkeypatch.setattr(defaults, "FEWEST_PAIRS", 1)
+    monkeypatch.setattr(prepare, "tokens_a_second", lambda *_: 4000)
+    train_small(tmp_path / "timed", minutes=0.002, quiet=False)
+    said, timed = capsys.readouterr().err, stored("timed")
+    assert "--set token_budget=480 " in said and "first_embeddings=counted" in said
+    assert "batch_tokens=" not in said and timed["batch_tokens"] == 48  # which was given
+
+    monkeypatch.delattr(prepare, "tokens_a_second")  # nothing but minutes may time the machine
+    files = write_corpus(tmp_path)
+    minitfm.train(files, out=tmp_path / "again", token_budget=480, quiet=True, **small_runs.SMALL)
+    assert stored("again") == timed | {"minutes": 0, "steps": 10}
+    train_small(tmp_path / "plain")
+    assert stored("plain")["first_embeddings"] == "random"
 
 
-def test_changing_one_setting_moves_no_other(fitted):
-    assert fitted(30_000, 8000, minutes=5, batch_tokens=64) == fitted(30_000, 8000, minutes=5)
-
-
-def test_a_run_by_the_clock_stores_what_it_chose(tmp_path, capsys, monkeypatch):
-    monkeypatch.setattr(budget, "FEWEST_PAIRS", 1)
-    train_small(tmp_path / "run", minutes=0.002, quiet=False)
-    said = "".join(capsys.readouterr())
-    assert "Pace: about" in said and "first_embeddings=counted" in said
-    assert "batch_tokens=" not in said  # which was given
-    recipe = json.loads((tmp_path / "run" / "config.json").read_text())["training"]
-    assert (recipe["first_embeddings"], recipe["batch_tokens"]) == ("counted", 48)
+def test_a_sweep_times_the_machine_once_however_often_it_is_started(tmp_path, monkeypatch):
+    monkeypatch.setattr(defaults, "FEWEST_PAIRS", 1)
+    options = small_runs.SMALL | {"out": tmp_path / "s", "minutes": 0.001, "quiet": True}
+    for pace, heads in ((1e6, [1]), (1e3, [1, 2])):
+        monkeypatch.setattr("minitfm.experiments.sweep.tokens_a_second", lambda *_, p=pace: p)
+        rows = minitfm.sweep(
+            write_corpus(tmp_path), vary={"heads": heads}, **options
+        ).comparison.rows
+    assert [row["settings"] for row in rows] == [{"heads": 1}, {"heads": 2}]
 
 
 def test_split_subwords_spell_the_same_text(toy, rng):

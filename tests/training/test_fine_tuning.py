@@ -9,7 +9,7 @@ from small_runs import PAIRS, records, set_flags, stored, train_small, write_cor
 
 import minitfm
 from minitfm import InputError
-from minitfm.training.validation import Validation
+from minitfm.runs.tasks.validation import Validation
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 NEW = [(f"{source[:-1]} today.", f"{target[:-1]} heute.") for source, target in PAIRS]

@@ -74,7 +74,7 @@ def write_album(folder, labels):
     rng = np.random.default_rng(0)
     for row, label in enumerate(labels):
         (folder / label).mkdir(parents=True)
-        (folder / label / ".DS_Store").write_text("not a image")
+        (folder / label / ".DS_Store").write_text("not an image")
         for number in range(22):
             pixels = rng.integers(0, 99, (8, 8), np.uint8)
             pixels[3 * row] = 255
@@ -115,7 +115,7 @@ def test_a_folder_of_images_that_could_be_misread_is_refused(tmp_path):
     (dataset / "a" / "film.mp4").write_text("no image")
     (dataset / "a" / "copy.PNG").write_bytes(twice := (dataset / "a" / "0.png").read_bytes())
     found = load_image_folder(dataset)
-    assert (len(found.train), len(found.val), found.passed_over) == (38, 6, 2)
+    assert (len(found.train), len(found.val), found.findings[0][-3:]) == (38, 6, " 2.")
     (dataset / "b" / "copy.png").write_bytes(twice)
     with pytest.raises(InputError, match="one image with two labels"):
         load_image_folder(dataset)

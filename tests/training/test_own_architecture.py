@@ -11,7 +11,7 @@ from small_runs import PAIRS, records, set_flags, shell_words, stored, train_sma
 
 import minitfm
 from minitfm import InputError, LanguageModel, Tensor, Transformer, nn, ops
-from minitfm.runs.architecture import class_of
+from minitfm.runs.own_code import code_of
 from minitfm.training.architecture_check import check_architecture
 from minitfm.viz.attention_maps import attention_maps
 
@@ -31,7 +31,7 @@ def test_a_translator_learns_and_scores_the_same_after_reloading(tmp_path, archi
     run = tmp_path / "run"
     train_small(run, architecture=architecture, **LEARNING)
     with warnings.catch_warnings(action="error"):
-        translator = minitfm.load(run, architecture=class_of(architecture))
+        translator = minitfm.load(run, architecture=code_of("architecture", architecture).value)
     val = minitfm.load_corpus(write_corpus(tmp_path)).val
     bleu = translator.evaluate(val.sources, val.targets, beam=1).bleu
     assert bleu == records(run, "val_bleu")[-1]["val_bleu"] > 50

@@ -14,8 +14,8 @@ from small_runs import PAIRS, contents, records, stored, train_small, write_corp
 import minitfm
 from minitfm import InputError
 from minitfm.runs.folder import RunFolder
+from minitfm.runs.tasks.validation import Validator
 from minitfm.training import hardware, run_writer
-from minitfm.training.validation import TranslationValidator
 
 FORMAT_1 = Path(__file__).parents[1] / "fixtures" / "run-format-1"
 OPTIONS = {"save_every": 2, "validate_every": 4, "average_last": 2}
@@ -104,7 +104,7 @@ def test_a_kill_or_a_full_disk_at_any_write_loses_nothing(failure, tmp_path, und
 
 @pytest.mark.parametrize("number", [1, 2, 3, 4])  # after steps 4, 8 and 10, and of the average
 def test_a_validation_that_dies_costs_no_step_and_is_done_again(number, tmp_path, undisturbed):
-    run, calls, validate = tmp_path / "run", iter(range(1, 9)), TranslationValidator.__call__
+    run, calls, validate = tmp_path / "run", iter(range(1, 9)), Validator.__call__
 
     def dying(validator):
         if next(calls) == number:
@@ -112,7 +112,7 @@ def test_a_validation_that_dies_costs_no_step_and_is_done_again(number, tmp_path
         return validate(validator)
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(TranslationValidator, "__call__", dying)
+        patch.setattr(Validator, "__call__", dying)
         with pytest.raises(Killed):
             train_small(run, **OPTIONS)
         before_step(patch, min(4 * number, 10), lambda model: pytest.fail("it was not saved"))

@@ -12,9 +12,9 @@ from small_runs import PAIRS, records, stored, train_small, values_of, write_cor
 import minitfm
 from minitfm import InputError
 from minitfm.data.batching import Examples
+from minitfm.runs.tasks.validation import Validation, Validator
 from minitfm.training import run_writer
 from minitfm.training.step import train_step
-from minitfm.training.validation import TranslationValidator, Validation
 
 
 def scripted_validation(monkeypatch, merits):
@@ -25,7 +25,7 @@ def scripted_validation(monkeypatch, merits):
         seen.append(values_of(self.translator.model))
         return Validation({"val_loss": 1.0}, [next(merits)], [])
 
-    monkeypatch.setattr(TranslationValidator, "__call__", validate)
+    monkeypatch.setattr(Validator, "__call__", validate)
     return seen
 
 

@@ -10,7 +10,7 @@ from minitfm.data import limits
 from minitfm.data.readers.columns import ROWS_SAMPLED, Row, pick_columns
 from minitfm.data.readers.files import File
 from minitfm.data.readers.headers import ROWS_SEARCHED, looks_like_header
-from minitfm.data.readers.languages import Request
+from minitfm.data.readers.languages import Request, fold
 from minitfm.data.readers.reading import Reading, Report, counted
 from minitfm.errors import InputError
 
@@ -21,12 +21,12 @@ HIDDEN_CR = "\ud800"  # half a surrogate pair, which decoded text cannot contain
 
 
 def read(file: File, request: Request | None) -> Reading:
-    csv.field_size_limit(max(csv.field_size_limit(), limits.LINE_CHARACTERS))
     report = Report(file.name)
-    return pick_columns(_rows(file, request, report), request, report)
+    return pick_columns(rows(file, request, report), request, report)
 
 
-def _rows(file: File, request: Request | None, report: Report) -> Iterator[Row]:
+def rows(file: File, request: Request | None, report: Report) -> Iterator[Row]:
+    csv.field_size_limit(max(csv.field_size_limit(), limits.LINE_CHARACTERS))
     if not (sample := list(islice(filter(str.strip, file.lines()), ROWS_SAMPLED))):
         return
     separator = _separator(sample, file, request)
@@ -43,7 +43,9 @@ def _separator(sample: list[str], file: File, request: Request | None) -> str:
         for separator, rows in tables.items():
             top, body = rows[:rows_from_top], rows[rows_from_top:]
             is_table = 2 * sum(len(row) > 1 for row in body) >= len(body)
-            if is_table and looks_like_header(top[-1], request):
+            # Cells with many line breaks hide that, so a header that was asked for is enough.
+            is_named = len({fold(side.name) for side in request or ()} & {*map(fold, top[-1])}) > 1
+            if (is_table or is_named) and looks_like_header(top[-1], request):
                 return separator
 
     evenness = {}

@@ -16,10 +16,10 @@ _decode = json.JSONDecoder(parse_float=str, parse_int=str, strict=False).decode
 
 def read(file: File, request: Request | None) -> Reading:
     report = Report(file.name)
-    return read_records(_records(file, report), request, report)
+    return read_records(records(file, report), request, report)
 
 
-def _records(file: File, report: Report) -> Iterator[tuple[int, Any]]:
+def records(file: File, report: Report) -> Iterator[tuple[int, Any]]:
     if _has_a_record_a_line(file.text(enough=1 << 18)):
         lines = enumerate(map(str.strip, file.lines()), 1)
         yield from ((number, _parse(line, file, number)) for number, line in lines if line)

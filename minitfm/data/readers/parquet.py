@@ -11,8 +11,13 @@ from minitfm.errors import InputError
 
 
 def read(file: File, request: Request | None) -> Reading:
-    report = Report(file.name, "row")
-    return read_records(enumerate(_records(file), 1), request, report)
+    report = Report(file.name)
+    return read_records(records(file, report), request, report)
+
+
+def records(file: File, report: Report) -> Iterator[tuple[int, Any]]:
+    report.unit = "row"
+    return enumerate(_records(file), 1)
 
 
 def _records(file: File) -> Iterator[dict[str, Any]]:

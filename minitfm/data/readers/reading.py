@@ -11,8 +11,8 @@ PLACES_SHOWN = 8
 class Report:
     """Everything dropped or assumed while reading one split, so that none of it is silent."""
 
-    def __init__(self, name: str, unit: str = "line") -> None:
-        self.name = name
+    def __init__(self, name: str, unit: str = "line", noun: str = "pair") -> None:
+        self.name, self.noun = name, noun
         self.unit = unit  # what the numbers count: a line, a row of a sheet, a record
         self.notes: list[str] = []
         self.dropped: Counter[str] = Counter()
@@ -29,7 +29,7 @@ class Report:
             places = ", ".join(map(str, self._first_places[reason]))
             more = ", ..." if count > PLACES_SHOWN else ""
             where = f"{self.unit}{'s' * (count > 1)} {places}{more}"
-            lines.append(f"{self.name}: dropped {counted(count, 'pair')} {reason} ({where}).")
+            lines.append(f"{self.name}: dropped {counted(count, self.noun)} {reason} ({where}).")
         return lines
 
 

@@ -16,8 +16,13 @@ FORMATTING = {"bpt", "ept", "it", "ph", "ut"}  # these hold the original documen
 
 
 def read(file: File, request: Request | None) -> Reading:
-    report = Report(file.name, "unit")
-    return read_records(enumerate(_units(file), 1), request, report)
+    report = Report(file.name)
+    return read_records(records(file, report), request, report)
+
+
+def records(file: File, report: Report) -> Iterator[tuple[int, Any]]:
+    report.unit = "unit"
+    return enumerate(_units(file), 1)
 
 
 def _units(file: File) -> Iterator[dict[str, str]]:

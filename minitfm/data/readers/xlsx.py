@@ -23,11 +23,12 @@ MOST_ROWS = 2**20  # Excel's own limit
 
 
 def read(file: File, request: Request | None) -> Reading:
-    report = Report(file.name, "row")
-    return pick_columns(_rows(file, request, report), request, report)
+    report = Report(file.name)
+    return pick_columns(rows(file, request, report), request, report)
 
 
-def _rows(file: File, request: Request | None, report: Report) -> Iterator[Row]:
+def rows(file: File, request: Request | None, report: Report) -> Iterator[Row]:
+    report.unit = "row"
     with file.open() as stream:
         content = io.BytesIO(stream.read(limits.WHOLE_FILE_BYTES + 1))
     file.require_size(packed := len(content.getbuffer()), limits.WHOLE_FILE_BYTES)

@@ -9,8 +9,8 @@ from minitfm.models import LanguageModel, Transformer
 from minitfm.pipelines.base import Pipeline, encoded
 from minitfm.pipelines.generator import TextGenerator
 from minitfm.pipelines.translator import Translator
-from minitfm.runs.architecture import Architecture
-from minitfm.runs.load import family_in, find, load
+from minitfm.runs.load import find, load, task_in
+from minitfm.runs.own_code import Architecture
 from minitfm.terminal import printable, visible
 from minitfm.viz.explain.page import page
 from minitfm.viz.explain.sums import Unexplained
@@ -37,7 +37,7 @@ def explain(
     if any("\ud800" <= c <= "\udfff" for c in text):  # how Python passes on undecodable bytes
         raise InputError("the text is not valid UTF-8. Set the terminal to UTF-8 and retype it.")
     if not isinstance(model, Pipeline):
-        family = family_in(find(model))  # which reads no weights
+        family = task_in(find(model))  # which reads no weights
         _require_a_writer(family.model, f"{model} is {family.in_words}")
         model = load(model, architecture=architecture)
     html = page(story(model, text))

@@ -1,0 +1,208 @@
+"""Code of your own: an architecture, an optimizer, a schedule or a logits processor.
+
+A run folder notes where each was, and a digest of its source. It is never executed from there:
+whoever opens the run names it again.
+"""
+
+import functools
+import hashlib
+import importlib.util
+import inspect
+import os
+import re
+import sys
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from types import ModuleType
+from typing import Any, NoReturn, TypeAlias
+
+import numpy as np
+
+from minitfm.errors import InputError
+from minitfm.fields import nearest
+from minitfm.models import ModelConfig, Transformer
+from minitfm.models.contract import completed, translates
+from minitfm.nn import Module
+from minitfm.nn.skip_init import SkipInit
+from minitfm.optim import Optimizer
+from minitfm.seeding import drawing_from
+
+KINDS: dict[str, tuple[Any, str]] = {  # each setting's base class, or None for a function
+    "architecture": (Module, "a model. Make it a class of minitfm.nn.Module"),
+    "optimizer": (Optimizer, "an optimizer. Make it a class of minitfm.optim.Optimizer"),
+    "schedule": (None, "a schedule. Make it a function(step, steps)"),
+    "logits_processor": (None, "a logits processor. Make it a function(ids, logits)"),
+}
+LIBRARIES = {"minitfm", "numpy", *sys.stdlib_module_names}
+_folders: set[str] = set()  # of the files that have been run
+
+
+@dataclass(frozen=True)
+class Code:
+    value: Any
+    noted: str  # FILE.py:NAME
+    digest: str
+
+
+Architecture: TypeAlias = type[Module] | str | Code | None  # the class, or "FILE.py:Class"
+
+
+class CodeNeeded(InputError):
+    def __init__(self, run: Path, wanted: dict[str, str]) -> None:
+        self.wanted = {k: re.sub("[\0-\x1f\x7f-\x9f]", "?", noted) for k, noted in wanted.items()}
+        what = ", and ".join(f"its own {key}, {noted}" for key, noted in self.wanted.items())
+        self.cause = f"{run} was trained with {what}."
+        again = ", ".join(f"{key}={name_in(noted)}" for key, noted in self.wanted.items())
+        super().__init__(f"{self.cause} Pass that again under the same name, as in {again}.")
+
+    def refuse(self, *_: Any) -> NoReturn:
+        """Stands in for that code."""
+        raise self
+
+
+def name_in(noted: str) -> str:
+    return noted.rpartition(":")[2]
+
+
+def code_of(key: str, given: Any) -> Code | None:
+    """What the user has given for that setting. None if it is the name of a built-in."""
+    if given is None or isinstance(given, Code):
+        return given
+    is_file = isinstance(given, str) and bool(re.search(r":|\.py", given))
+    if isinstance(given, str) and not is_file and (key != "architecture" or given == "default"):
+        return None
+    value, (base, what) = _from_file(given, key) if isinstance(given, str) else given, KINDS[key]
+    if base and isinstance(value, base):
+        raise InputError(f"give the class itself, {key}={type(value).__name__}, unbuilt.")
+    is_class = isinstance(value, type)
+    if not (is_class and issubclass(value, base) if base else takes(value, 0, 0) and not is_class):
+        raise InputError(f"{getattr(value, '__name__', given)} is not {what}.")
+    if base is Module and value.__module__.startswith("minitfm."):
+        return None
+    file = getattr(inspect.getmodule(value), "__file__", None)  # a notebook's class has none
+    name = getattr(value, "__name__", type(value).__name__)
+    if isinstance(given, str):
+        file, _, name = given.rpartition(":")
+    file = os.path.abspath(os.path.expanduser(file)) if file else "FILE.py"
+    source = ascii(list(_source_of(value, set())))
+    return Code(value, f"{file}:{name}", hashlib.sha256(source.encode()).hexdigest()[:16])
+
+
+def takes(function: Any, *arguments: Any, **keywords: Any) -> bool:
+    try:
+        inspect.signature(function).bind(*arguments, **keywords)
+    except (TypeError, ValueError):
+        return False
+    return True
+
+
+def keywords_of(kind: type) -> dict[str, Any]:
+    """The plain defaults of a class's `__init__`, after its first two arguments."""
+    later = list(inspect.signature(kind).parameters.values())[2:]
+    return {p.name: p.default for p in later if isinstance(p.default, str | int | float | None)}
+
+
+def _source_of(thing: Any, seen: set[int]) -> Iterator[str]:
+    """Its lines without their comments, then the user's code and constants that these name."""
+    if isinstance(thing, str | int | float | None):
+        yield repr(thing)
+        return
+    home = getattr(thing, "__module__", None) or "builtins"
+    parts: list[Any] = [getattr(thing, name, None) for name in ("__wrapped__", "fget")]
+    if id(thing) in seen:
+        return
+    seen.add(id(thing))
+    if isinstance(thing, tuple):
+        parts = list(thing)
+    elif isinstance(thing, functools.partial):
+        parts = [thing.func, *thing.args, *thing.keywords.values()]
+    elif home.partition(".")[0] in LIBRARIES:
+        yield getattr(thing, "__qualname__", "")
+    elif inspect.isfunction(thing):
+        yield from _lines_of(thing)
+        words = sorted(set(re.findall(r"\w+", "\n".join(_lines_of(thing)))))
+        parts += [thing.__globals__[word] for word in words if word in thing.__globals__]
+        parts += [cell.cell_contents for cell in thing.__closure__ or ()]
+    elif isinstance(thing, type):
+        members = vars(thing).items()
+        parts = [*thing.__bases__, *(x for n, x in members if n[:2] != "__" or callable(x))]
+    else:
+        parts += [type(thing), *getattr(thing, "__dict__", {}).values()]
+    for part in parts:
+        yield from _source_of(part, seen)
+
+
+def _lines_of(function: Any) -> list[str]:
+    try:
+        lines = inspect.getsource(function).splitlines()
+    except OSError:  # it was typed at Python's prompt
+        code = function.__code__
+        lines = [code.co_code.hex(), *code.co_names]
+        lines += [repr(each) for each in code.co_consts if not inspect.iscode(each)]
+    if function.__name__ == "<lambda>":  # the rest of its line is not part of it
+        lines = re.findall(r"lambda [^:]*:(?:[^,()]|\([^()]*\))*", " ".join(lines)) or lines
+    return [code for line in lines if (code := line.partition("#")[0].rstrip())]
+
+
+def run_file(path: Path, usage: str) -> ModuleType:
+    """Imports a file that the user has named."""
+    if path.suffix != ".py" or not path.is_file():
+        hint = "Rename it to end in .py" if path.is_file() else f"Write {usage}"
+        raise InputError(f"there is no Python file {path}. {hint}.")
+    if b"\0" in (source := path.read_bytes()):
+        raise InputError(f"{path} is not in UTF-8, which Python needs. Save it again as UTF-8.")
+    spec: Any = importlib.util.spec_from_file_location(f"own_{path.stem}", path := path.resolve())
+    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+    # It can import the files beside it, and not their namesakes beside another: v1/ and v2/.
+    for name, imported in list(sys.modules.items()):
+        file = Path(getattr(imported, "__dict__", {}).get("__file__") or "")
+        if str(file.parent) in _folders and file.stem == name:
+            del sys.modules[name]
+    sys.path[:] = [folder for folder in sys.path if folder not in _folders]
+    if str(path.parent) not in sys.path:
+        _folders.add(str(path.parent))
+        sys.path.append(str(path.parent))
+    # From its text: cached bytecode would miss an edit made within the same second.
+    exec(compile(source, str(path), "exec"), vars(module))
+    return module
+
+
+def _from_file(text: str, key: str) -> Any:
+    file, _, name = text.rpartition(":")
+    if not (file and name.isidentifier()):  # there is no colon, or only that of C:\
+        file, name = text, ""
+    module = run_file(path := Path(file).expanduser(), f"the {key} as FILE.py:NAME")
+    if not hasattr(module, name):
+        own = [n for n, x in vars(module).items() if getattr(x, "__module__", 0) == module.__name__]
+        fitting = [n for n in own if isinstance(vars(module)[n], type) == bool(KINDS[key][0])]
+        likely = nearest(name, fitting or ["NAME"]) if name else [*fitting[::-1], "NAME"][0]
+        raise InputError(f"name the {key} in {path}, as in {path}:{likely}.")
+    return getattr(module, name)
+
+
+def build(kind: type, config: ModelConfig, seed: Any, **keywords: Any) -> Any:
+    if not takes(kind, config, seed, **keywords):
+        call = f"{kind.__name__}({', '.join(['config', 'seed', *keywords])})"
+        raise InputError(f"{kind.__name__} is built as {call}. Give its __init__ those arguments.")
+    if issubclass(kind, Transformer) and not translates(config):
+        raise InputError(
+            f"{kind.__name__} is a translator. Train it on pairs, with a preset such as tiny."
+        )
+    try:
+        with drawing_from(np.random.default_rng(seed if isinstance(seed, SkipInit) else [seed, 2])):
+            model = kind(config, seed, **keywords)
+    except AttributeError as error:
+        if not isinstance(error.obj, kind) or hasattr(error.obj, "config"):
+            raise
+        raise InputError(
+            f"{error}. A subclass begins its __init__ with super().__init__(config, seed)."
+        ) from error
+    if not hasattr(model, "forward"):
+        raise InputError(f"{kind.__name__} has no `forward`. Give it one that returns logits.")
+    if not model.parameters():
+        raise InputError(
+            f"{kind.__name__} has no parameters. Keep its layers in attributes of self, and in "
+            "a subclass call super().__init__(config, seed)."
+        )
+    return completed(model, config)
