@@ -44,12 +44,12 @@ def holds_conversations(source: Source, field: str | None = None) -> bool:
     return False
 
 
-def refuse_as_pairs(paths: list[Path], encoding: str | None) -> None:
-    """A translator would pass over a record's instruction, and a conversation's turns."""
+def refuse_conversations(paths: list[Path], encoding: str | None) -> None:
+    """Any other reader would pass over a record's instruction, or a conversation's turns."""
     if len(paths) == 1 and paths[0].is_file() and holds_conversations(Source(paths, encoding)):
         raise InputError(
-            f"{paths[0].name} holds conversations. To tune an assistant on them, add --init "
-            f"{CHAT_MODEL} --set lora_rank=8. For a translator, name two columns with --pair."
+            f"{paths[0].name} holds conversations. To tune an assistant on them, give --init "
+            f"{CHAT_MODEL} --set lora_rank=8. For another task, name its two columns with --pair."
         )
 
 

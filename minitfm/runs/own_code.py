@@ -78,8 +78,6 @@ def code_of(key: str, given: Any) -> Code | None:
     is_class = isinstance(value, type)
     if not (is_class and issubclass(value, base) if base else takes(value, 0, 0) and not is_class):
         raise InputError(f"{getattr(value, '__name__', given)} is not {what}.")
-    if base is Module and value.__module__.startswith("minitfm."):
-        return None
     file = getattr(inspect.getmodule(value), "__file__", None)  # a notebook's class has none
     name = getattr(value, "__name__", type(value).__name__)
     if isinstance(given, str):

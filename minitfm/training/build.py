@@ -79,14 +79,14 @@ def build_loop(
 
 def _model(task: Task, plan: Plan, own: Code | None, device: str, reporter: Reporter) -> Any:
     settings, seed = plan.settings, plan.settings.training.seed
-    is_random = own or not (plan.is_resumed or plan.first_weights)
+    is_random = own or task.new_layer or not (plan.is_resumed or plan.first_weights)
     kind = own.value if own else task.model
     model = build(kind, settings.model, seed if is_random else SkipInit(), **settings.keywords)
     for warning in check_architecture(model, seed, bool(settings.keywords)) if own else ():
         reporter.warn(warning)
     model.to(device)
     if plan.first_weights:
-        new = model.state_dict() if plan.has_new_head else {}  # a built-in head starts from zero
+        new = model.state_dict() if plan.has_new_head else {}
         load_parameters(model, new | plan.first_weights)
         plan.first_weights.clear()  # a published model is too large to keep twice
     if settings.training.lora_rank:

@@ -38,7 +38,10 @@ class Request:
     @cached_property
     def code(self) -> dict[str, Code]:
         """The settings that are code of the user's own."""
-        return {key: code for key in KINDS if (code := code_of(key, self.settings.get(key)))}
+        given = {key: code_of(key, self.settings.get(key)) for key in KINDS}
+        return {
+            key: code for key, code in given.items() if code and code.value is not self.family.model
+        }
 
     @property
     def keywords(self) -> dict[str, Any]:

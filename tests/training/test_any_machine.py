@@ -7,7 +7,6 @@ import threading
 from pathlib import Path
 
 import pytest
-from minitfm.training.plan import choose_family
 from small_runs import SMALL, set_flags, train_small, write_corpus
 from threadpoolctl import threadpool_info, threadpool_limits
 
@@ -19,6 +18,7 @@ from minitfm.parallel.threads import cpu_workers
 from minitfm.runs import memory, storage
 from minitfm.runs.folder import RunFolder, folder_for
 from minitfm.runs.presets import PRESETS
+from minitfm.training.request import Request
 
 
 def test_there_is_no_fork_while_another_thread_runs():
@@ -62,8 +62,10 @@ def test_a_bare_resume_is_for_the_toy_corpus_and_not_for_a_text(cli):
     Path("text.txt").write_text("To be ▅ or not to be.\n" * 50, "utf-8")
     small = "--steps 1 --set layers=1 --set d_model=8 --set context=8 --set batch_tokens=16"
     assert cli("train", "text.txt", "--preset", "gpt-char", *small.split()).status == 0
-    assert choose_family([], None, None, None, resume=True).name == "translator"
-    assert choose_family(["text.txt"], None, None, None, resume=True).name == "language_model"
+    Path("runs/text").rename("runs/corpus")  # where a translator of nameless files would be
+    assert Request(["a.txt", "b.txt"], resume=True).run is None
+    Path("runs/corpus").rename("runs/text")
+    assert Request(["text.txt"], resume=True).family.family == "language_model"
 
 
 @pytest.mark.parametrize("by_characters", [False, True])

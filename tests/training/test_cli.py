@@ -69,7 +69,7 @@ def test_the_default_folder_is_a_new_one_and_resume_finds_the_latest(cli, tmp_pa
         ("gradcheck --device cuda", "--device cpu"),
         ("translate runs/absent", "runs/absent"),
         ("translate --beam 0", "beam must be"),
-        ("evaluate bundled", "required"),
+        ("evaluate", "required"),
         ("trian", "invalid choice"),
     ],
 )

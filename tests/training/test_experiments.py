@@ -176,10 +176,10 @@ def test_a_start_and_its_fine_tuning_are_scored_on_the_held_out_pairs(cli, runs)
 def test_data_that_has_changed_or_gone_is_not_scored(tmp_path):
     run = train_small(tmp_path / "run", steps=1).folder
     files = write_corpus(tmp_path, PAIRS[1:])
-    with pytest.raises(InputError, match=r"has changed.*--data"):
+    with pytest.raises(InputError, match=r"has changed.*Name the data"):
         minitfm.compare([run])
     files[0].unlink()
-    with pytest.raises(InputError, match=r"gone.*--data"):
+    with pytest.raises(InputError, match=r"gone.*Name the data"):
         minitfm.compare([run])
 
 
@@ -232,7 +232,7 @@ def test_a_sweep_takes_an_architecture_and_compare_mixes_it_with_others(cli, run
         (["--vary", "heads="], "list of values"),
         (["--seeds", "0"], "from 1 to"),
         (["--seeds", "10000000000"], "from 1 to"),
-        (["--preset", "bert"], "no score"),
+        (["--vary", "preset=tiny,gpt"], "different families"),
         (["--out", "."], "other files"),
     ],
 )

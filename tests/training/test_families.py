@@ -114,7 +114,6 @@ def test_the_commands_print_only_their_results(cli, trained):
         ("generate bundled", "Use `minitfm translate`"),
         ("generate {bert}", "Use `minitfm fill`"),
         ("translate {gpt}", "Use `minitfm generate`"),
-        ("evaluate {bert} toy", "Use `minitfm fill`"),
         ("fill {gpt} --text [MASK]", "Use `minitfm generate`"),
         ("fill {bert} --text dog", "nothing to fill"),
         ("fill {bert} --text [MASK] --top 0", "at least 1"),

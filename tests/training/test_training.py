@@ -22,7 +22,7 @@ def scripted_validation(monkeypatch, merits):
     seen, merits = [], iter(merits)
 
     def validate(self):
-        seen.append(values_of(self.translator.model))
+        seen.append(values_of(self.model))
         return Validation({"val_loss": 1.0}, [next(merits)], [])
 
     monkeypatch.setattr(Validator, "__call__", validate)

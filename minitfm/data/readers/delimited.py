@@ -10,7 +10,7 @@ from minitfm.data import limits
 from minitfm.data.readers.columns import ROWS_SAMPLED, Row, pick_columns
 from minitfm.data.readers.files import File
 from minitfm.data.readers.headers import ROWS_SEARCHED, looks_like_header
-from minitfm.data.readers.languages import Request, fold
+from minitfm.data.readers.languages import Request
 from minitfm.data.readers.reading import Reading, Report, counted
 from minitfm.errors import InputError
 
@@ -43,9 +43,7 @@ def _separator(sample: list[str], file: File, request: Request | None) -> str:
         for separator, rows in tables.items():
             top, body = rows[:rows_from_top], rows[rows_from_top:]
             is_table = 2 * sum(len(row) > 1 for row in body) >= len(body)
-            # Cells with many line breaks hide that, so a header that was asked for is enough.
-            is_named = len({fold(side.name) for side in request or ()} & {*map(fold, top[-1])}) > 1
-            if (is_table or is_named) and looks_like_header(top[-1], request):
+            if is_table and looks_like_header(top[-1], request):
                 return separator
 
     evenness = {}
@@ -61,6 +59,11 @@ def _separator(sample: list[str], file: File, request: Request | None) -> str:
             evenness[separator] = max(widths.values()) / len(below_titles)
     if evenness and max(evenness.values()) >= 0.8:
         return max(evenness, key=evenness.__getitem__)
+    for separator in ("\t", *PUNCTUATION):  # a row whose cells have line breaks is several lines
+        header, *rows = csv.reader(map(_hide_carriage_returns, sample), delimiter=separator)
+        is_even = len(header) > 1 and all(len(row) == len(header) for row in rows[:-1])
+        if is_even and any("\n" in cell for row in rows for cell in row):
+            return separator
     raise InputError(
         f"{file} seems to have one column: no tab, comma or semicolon divides its lines evenly. "
         "If the translations are in a second file, give both files."
@@ -134,7 +137,7 @@ def _quoted_rows(file: File, separator: str, report: Report) -> Iterator[Row]:
         ) from None
     if long_rows:
         report.notes.append(
-            f"{counted(len(long_rows), 'row')} with a line break inside quotes, read as a space "
+            f"{counted(len(long_rows), 'row')} with a line break inside quotes "
             f"(first on line {long_rows[0]})."
         )
 

@@ -71,7 +71,7 @@ def _named(rows: Iterator[Row], wanted: Sequence[str], report: Report) -> Iterat
     if all(name.isdecimal() for name in wanted):  # then there may be no header
         first, header = [*full, 0][0], top[[*full, 0][0]][1]
         below = {cell for _, cells in top[first + 1 :] for cell in cells}
-        if any(cell in below or not re.fullmatch(r"[\w-]*", cell.strip()) for cell in header):
+        if any(cell in below or not re.fullmatch(r"[\w -]{0,30}", cell) for cell in header):
             first, header = first - 1, [""] * len(header)
     for number, cells in chain(top[first + 1 :], rows):
         if any(map(str.strip, cells[len(header) :])):

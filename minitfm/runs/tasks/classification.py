@@ -151,7 +151,9 @@ class TextClassification(Classification):
         texts, labels = [each.input for each in part], self.numbers(part, pipeline.labels)
         examples = LabelledTexts(texts, labels, pipeline.tokenizer, window)
         if cut := examples.cut_short:
-            warn(f"of {len(part):,} texts, {cut:,} are read only to their token {window:,}.")
+            warn(
+                f"texts are read up to token {window:,}. That cuts {cut:,} of {len(part):,} short."
+            )
         return examples
 
     def showcase(self, pipeline: Any) -> tuple[list[str], list[list[Any]]]:

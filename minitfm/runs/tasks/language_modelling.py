@@ -11,9 +11,15 @@ import numpy as np
 
 from minitfm import models
 from minitfm.data.chat_template import CHAT_MODEL
-from minitfm.data.conversations import Conversations, holds_conversations, load_conversations
+from minitfm.data.conversations import (
+    Conversations,
+    holds_conversations,
+    load_conversations,
+    refuse_conversations,
+)
 from minitfm.data.dataset import NoSuchColumns
 from minitfm.data.labelled_text import load_labelled_text
+from minitfm.data.load_corpus import paths_in
 from minitfm.data.readers.reading import counted
 from minitfm.data.running_text import WHOLE, Text, load_text
 from minitfm.data.seen import long_lines
@@ -190,6 +196,8 @@ class MaskedLanguageModelling(LanguageModelling):
 
     @classmethod
     def read_table(cls, source: Source, pair: str | None) -> Task:
+        if not pair:
+            refuse_conversations(paths_in(source.data), source.encoding)
         return TextClassification(load_labelled_text(source, pair))
 
     def examples(self, part: str, pipeline: Any, window: int, warn: Warn) -> NextTokens:

@@ -142,18 +142,14 @@ class Task:
     def fine_tuning(self, start: Stored) -> Recipe:
         """A few epochs at a low rate, validated often, since a small corpus is soon overlearned."""
         if start.is_large:  # each step and each validation is dear
-            recipe, epochs, validations = (
-                self.published_settings(start.settings.model).training,
-                3,
-                4,
-            )
+            recipe, epochs, gap = self.published_settings(start.settings.model).training, 3, 25
         else:  # with less smoothing than it had, its loss would fall even if it learned nothing
             kept = {"smoothing": start.settings.training.smoothing, "log_every": 10}
             recipe = self.defaults().changed(kept | {"learning_rate": FINE_TUNING_RATE}).training
-            epochs, validations = 10, 10
+            epochs, gap = 10, 10
         tokens = epochs * self.tokens_in(self.data.train, start.settings.model)
         steps = clamp(round(tokens / recipe.batch_tokens, -1), 50, recipe.steps)
-        every = clamp(round(steps / validations, -1), 10, recipe.validate_every)
+        every = clamp(round(steps / 10, -1), gap, recipe.validate_every)
         return replace(recipe, steps=steps, validate_every=every)
 
     # Training and scoring

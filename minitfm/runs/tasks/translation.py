@@ -12,7 +12,7 @@ import numpy as np
 from minitfm import models
 from minitfm.data import checks
 from minitfm.data.batching import Examples
-from minitfm.data.conversations import refuse_as_pairs
+from minitfm.data.conversations import refuse_conversations
 from minitfm.data.corpus import Corpus, Pairs
 from minitfm.data.held_out import pairs_to_score
 from minitfm.data.load_corpus import load_corpus, name_of, paths_in
@@ -69,7 +69,7 @@ class Translation(Task):
         except InputError as error:
             if len(paths := paths_in(data)) != 1:
                 raise
-            refuse_as_pairs(paths, encoding)
+            refuse_conversations(paths, encoding)
             if paths[0].suffix == ".txt" and paths[0].is_file():
                 raise InputError(f"{error} {FOR_TEXT}") from error
             if any(paths[0].glob("*/*.[jp][pn]g")):
@@ -88,7 +88,7 @@ class Translation(Task):
 
     def check(self) -> None:
         if not self.data.pair:  # with it, the user has said that these are the two sides
-            refuse_as_pairs(paths_in(self.data.location), self.data.encoding)
+            refuse_conversations(paths_in(self.data.location), self.data.encoding)
         # To write labels as words is a fair task, if it is asked for. To read only labels is not.
         splits = [self.data.train, self.data.val, self.data.test]
         checks.refuse_labels(splits, self.data.description, may_write_them=bool(self.data.pair))
