@@ -86,11 +86,12 @@ def section(results: dict) -> str:
     header = ["", "seconds a step", "speed", "peak MB", "memory", "first loss"]
     return f"""## LoRA
 
-`python -m benchmarks.lora` tunes `{CHAT_MODEL}` in float32, with adapters of rank
-{RANK} on every linear layer. The conversations ask for Multi30k's captions in German, and a batch has
-{RECIPE.batch_tokens} tokens. The rivals take the same {STEPS} batches by turns, after one to warm up, each in a process
-of its own. Both work out logits only for the answers, and PyTorch has its fused attention and its fused Adam.
-The peak is that of the whole process, libraries and loading included. Saving and validating are not measured.
+`python -m benchmarks.lora` tunes `{CHAT_MODEL}` in float32, with
+adapters of rank {RANK} on every linear layer. The conversations ask for Multi30k's captions in
+German, and a batch has {RECIPE.batch_tokens} tokens. The rivals take the same {STEPS} batches by
+turns, after one to warm up, each in a process of its own. Both work out logits only for the
+answers, and PyTorch has its fused attention and its fused Adam. The peak is that of the whole
+process, libraries and loading included. Saving and validating are not measured.
 
 {record.table(header, rows)}
 

@@ -161,7 +161,7 @@ def _warnings_about_swap(model: Any, seed: int) -> Iterator[str]:
     if parent in (Module, type(model)):
         return
     inputs, losses = sample_inputs(model.config, ROWS, TOKENS), set()
-    for each in (model, plain := parent(model.config, seed)):
+    for each in (copy.deepcopy(model), plain := parent(model.config, seed)):
         with dropout_on(0):
             losses.add(each.loss(*inputs).item())
     if len(losses) == 1 and model.parameter_count() == plain.parameter_count():

@@ -3,16 +3,27 @@
 import cupy
 import numpy as np
 import pytest
+import small_gpu_runs
 from small_gpu_runs import CONFIG, Run, batch
 
-from minitfm import Adam, InputError, Transformer, nn, ops
+from minitfm import Adam, InputError, Transformer, nn, ops, optim
 from minitfm.cuda import context, launch, precision, update
 from minitfm.cuda.graphs import Recorder
 from minitfm.cuda.inputs import Inputs
 from minitfm.cuda.precision import best_precision
-from minitfm.training import hardware
+from minitfm.training.own_optimizer import OwnOptimizer
 
 BATCHES = [batch(3, 5, 4, seed) for seed in range(2)]
+
+
+class Momentum(optim.Optimizer):
+    def __init__(self, params, lr):
+        super().__init__(params, {"lr": lr})
+
+    def step(self):
+        for p in self.param_groups[0]["params"]:
+            self.state[p]["velocity"] = 0.9 * self.state[p].get("velocity", 0) + p.grad
+            p -= self.param_groups[0]["lr"] * self.state[p]["velocity"]
 
 
 def assert_follows_the_cpu(run, **changes):
@@ -112,10 +123,20 @@ def test_an_optimizer_that_a_learner_has_edited_is_the_one_that_runs(monkeypatch
     assert "training on the array ops" in said(capsys)
 
 
-def test_a_subclass_of_an_optimizer_gets_no_kernel(monkeypatch, capsys):
-    monkeypatch.setattr(hardware, "PaperAdam", type("Eve", (Adam,), {}))
-    assert_follows_the_cpu(Run("cuda"))
-    assert "no kernel for the optimizer Eve" in said(capsys)
+@pytest.mark.parametrize(("precision", "tolerance"), [("fp32", 1e-4), ("fp16", 0.02)])
+def test_an_optimizer_of_your_own_runs_after_the_graph(monkeypatch, capsys, precision, tolerance):
+    def own(model, recipe):
+        return OwnOptimizer(Momentum, model.parameters(), recipe.learning_rate, 0, 0)
+
+    monkeypatch.setattr(small_gpu_runs, "make_optimizer", own)
+    run, twin = Run("cuda", precision=precision), Run("cpu")
+    np.testing.assert_allclose(run.train(2 * BATCHES), twin.train(2 * BATCHES), tolerance)
+    np.testing.assert_allclose(run.weights(), twin.weights(), atol=tolerance / 10)
+    assert f"replayed as graphs, in {precision}; the optimizer runs after them" in said(capsys)
+
+    resumed = own(run.model, run.recipe)
+    resumed.restore(*run.optimizer.saved())
+    assert {state["velocity"].device for state in resumed.inner.state.values()} == {"cuda"}
 
 
 def test_a_precision_that_fails_gives_way_to_the_next_on_the_same_path(monkeypatch, capsys):

@@ -4,10 +4,24 @@ import copy
 
 import numpy as np
 import pytest
+from small_gpu_runs import Run
 
+from minitfm.data.conversations import Transcripts
+from minitfm.data.labelled_text import LabelledIds
 from minitfm.data.text_tokenizer import TextTokenizer
 from minitfm.debug.cases import perturbed
-from minitfm.models import T5, Encoder, EncoderConfig, LanguageModel, LanguageModelConfig, T5Config
+from minitfm.models import (
+    T5,
+    ClassifierConfig,
+    Encoder,
+    EncoderConfig,
+    LanguageModel,
+    LanguageModelConfig,
+    SequenceClassifier,
+    T5Config,
+)
+from minitfm.nn.module import home_device
+from minitfm.pipelines.classifier import TextClassifier
 from minitfm.pipelines.encoder import TextEncoder
 from minitfm.pipelines.generator import TextGenerator
 from minitfm.pipelines.text_to_text import TextToText
@@ -67,3 +81,31 @@ def test_t5_writes_the_same():
     wanted, found = (TextToText(model, TOKENIZER, SearchConfig()) for model in on_both("t5"))
     options = {"tokens": 5, "temperature": 1, "seed": 0}
     assert found.generate("fox", **options) == wanted.generate("fox", **options) != ""
+
+
+def test_a_logits_processor_is_given_numpys_arrays():
+    wanted, found = (TextGenerator(model, TOKENIZER) for model in on_both("gpt2"))
+    options = {"tokens": 3, "temperature": 0, "logits_processor": lambda _, x: np.negative(x)}
+    assert found.generate("the ", **options) == wanted.generate("the ", **options)
+
+
+IDS = np.random.default_rng(0).integers(5, 20, (3, 3, 6))
+REAL = np.arange(6) < np.array([[6], [4], [3]])
+
+
+def test_conversations_are_replayed_as_graphs_each_with_its_own_mask(capsys):
+    batches = [Transcripts(ids, REAL & (np.arange(6) > n % 2)) for n, ids in enumerate(IDS)]
+    twin, run = (Run(home_device(model), model=model) for model in on_both("llama"))
+    np.testing.assert_allclose(run.train(batches), twin.train(batches), 1e-4)
+    assert "replayed as graphs" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("pooler", [False, True])
+def test_a_classifier_of_texts_trains_and_labels_as_on_the_cpu(pooler, capsys):
+    config = ClassifierConfig(**SIZES, pooler=pooler)
+    runs = [Run(device, model=SequenceClassifier(config)) for device in ("cuda", "cpu")]
+    batches = [LabelledIds(ids, REAL, np.array([0, 1, 1])) for ids in IDS]
+    np.testing.assert_allclose(*(run.train(batches) for run in runs), 1e-4)
+    assert "self-check" not in capsys.readouterr().err
+    found, wanted = (TextClassifier(run.model, TOKENIZER).classify("fox") for run in runs)
+    assert found == [(label, pytest.approx(p, abs=1e-5)) for label, p in wanted]

@@ -32,7 +32,7 @@ def is_table(file: File) -> bool:
     if re.match(r'(\[\s*)?\{\s*"[^"\n]*"\s*:', opening):
         return True
     lines = [line.strip() for line in opening.splitlines()[:ROWS_SAMPLED] if line.strip()]
-    for separator in (r"\t", r"[,;](?=\S)"):  # in prose, a space follows a comma
+    for separator in (r"\t", r"[,;](?!\s|\d\d\d\b)"):  # in prose, a space follows a comma
         widths = Counter(len(re.findall(separator, line)) for line in lines)
         if any(width and count > max(0.9 * len(lines), 5) for width, count in widths.items()):
             return True
