@@ -20,7 +20,7 @@ from minitfm.cuda.overrides import kernel_overrides
 from minitfm.cuda.precision import precision_named
 from minitfm.decoding import extensions
 from minitfm.machine import first_line
-from minitfm.models import EncoderConfig, VisionConfig
+from minitfm.models import EncoderConfig
 from minitfm.models.contract import logits_of, sample_inputs
 from minitfm.nn.state import on_host
 from minitfm.ops.noise import dropout_on
@@ -66,9 +66,9 @@ def _compare(model: Any, kernels: Overrides) -> None:
 
 @no_grad()
 def _sample_outputs(model: Any) -> list[np.ndarray]:
-    *source, ids = sample_inputs(model.config, 2, 7)
-    if isinstance(model.config, VisionConfig):
-        outputs = [logits_of(model, ids), model.loss(ids, np.zeros(len(ids), int))]
+    *source, ids = inputs = sample_inputs(model.config, 2, 7)
+    if model.config.classes:
+        outputs = [logits_of(model, *inputs), model.loss(*inputs, np.zeros(len(ids), int))]
     elif not isinstance(model.config, EncoderConfig):
         longer = np.hstack([ids, ids[:, :1]])
         outputs = [logits_of(model, *source, ids), model.loss(*source, longer)]

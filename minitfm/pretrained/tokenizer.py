@@ -137,7 +137,7 @@ def _overrule(description: dict[str, Any], options: dict[str, Any], config: dict
     if kind.startswith("bert"):
         normalizer |= {name: options[key] for key, name in BERTS_OPTIONS.items() if key in options}
     spaced = options.get("add_prefix_space")
-    if kind.startswith("gpt2"):  # that class has its own way to split, whatever the file says
+    if kind.startswith("gpt2") and "ByteLevel" in str(splitter):  # that class has no other step
         splitter = {"type": "ByteLevel", "add_prefix_space": bool(spaced), "trim_offsets": True}
         description["pre_tokenizer"] = splitter
     if (

@@ -17,7 +17,7 @@ from minitfm.models.config import EncoderConfig, LanguageModelConfig, T5Config
 from minitfm.models.encoder import Encoder
 from minitfm.models.language_model import LanguageModel
 from minitfm.models.t5 import T5
-from minitfm.pipelines.classifier import Classifier
+from minitfm.pipelines.classifier import ImageClassifier
 from minitfm.pipelines.kernels import on_kernels
 
 SHAPE = {"vocab_size": 29, "context": 8, "d_model": 16, "heads": 2, "layers": 1, "d_ff": 24}
@@ -112,7 +112,7 @@ def test_a_translator_decodes_as_on_the_cpu(make):
 
 @pytest.mark.filterwarnings("error")
 def test_an_image_gets_the_labels_that_it_gets_on_the_cpu():
-    classifier = Classifier(vit(), ImageProcessor(list(map(str, range(29))), 4, [128], [128]))
+    classifier = ImageClassifier(vit(), ImageProcessor(list(map(str, range(29))), 4, [128], [128]))
     image = np.arange(64, dtype=np.uint8).reshape(8, 8) * 3
     wanted = classifier.classify(image)
     assert classifier.to("cuda").classify(image) == [(x, pytest.approx(p, 1e-4)) for x, p in wanted]

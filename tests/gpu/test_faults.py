@@ -97,12 +97,12 @@ def quick_validation(monkeypatch):
     """The simulator would take long to translate. This reads the weights, so it uses the device."""
 
     def validate(validator):
-        loss = float(abs(validator.translator.model.embedding.table.numpy()).mean())
+        loss = float(abs(validator.model.embedding.table.numpy()).mean())
         return Validation({"val_loss": loss}, [-loss], [], [loss])
 
     monkeypatch.setattr(Validator, "__call__", validate)
     monkeypatch.setattr(RunWriter, "draw_curves", lambda _: None)
-    monkeypatch.setattr("minitfm.cli.train._show_translations", lambda *_: None)
+    monkeypatch.setattr("minitfm.runs.tasks.Translation.showcase", lambda *_: ([], []))
 
 
 def fail_at_call(monkeypatch, owner, number, error):

@@ -166,8 +166,8 @@ def test_a_template_cannot_leave_its_sandbox(template, message, tmp_path):
 
 def test_text_that_a_published_tokenizer_cannot_spell_is_refused(tmp_path):
     start, data = checkpoint("t5", tmp_path / "start"), write_corpus(tmp_path)
-    data[1].write_text("Собака видит мяч.\n" * len(PAIRS), encoding="utf-8")
-    with pytest.raises(minitfm.InputError, match="would be unknown"):
+    data[1].write_text("".join(f"Собака видит {n}.\n" for n in range(len(PAIRS))), encoding="utf-8")
+    with pytest.raises(minitfm.InputError, match="tokens are unknown"):
         minitfm.train(data, out=tmp_path / "run", init=start)
 
 
