@@ -44,7 +44,7 @@ def _labelled(record: Record, columns: list[str], report: Report) -> Example | N
     elif DAMAGED in label:
         report.drop("with damaged characters", number)
     else:
-        text = re.sub("\r\n?", "\n", text)
+        text, label = re.sub("\r\n?", "\n", text), unicodedata.normalize("NFKC", label)
         return Example(text, re.sub(r"(?<=\d)\.0+$", "", label), text)  # a spreadsheet's 1.0 is 1
     return None
 
