@@ -27,7 +27,7 @@ TURNS = 20
 
 def prepared(file: str) -> tuple[LanguageModel, Iterator, list]:
     """The first weights, the training batches and the held-out batches of `minitfm train`."""
-    text = load_text(file)
+    text = load_text(file, rules=1)  # nanoGPT holds out the last tenth
     tokenizer = TextTokenizer.learn(text.train, 0, by_characters=True)
     train, val = (NextTokens(part, tokenizer, PRESET.window) for part in (text.train, text.val))
     model = LanguageModel(PRESET.changed({"vocab_size": len(tokenizer)}).model, RECIPE.seed)

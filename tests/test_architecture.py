@@ -16,7 +16,7 @@ PACKAGE = Path(minitfm.__file__).parent
 CORE = """version errors special_tokens aliases on_demand backend context seeding fields autograd
 ops tensors nn models optim decoding debug"""
 ACCELERATION = "machine parallel cuda"
-TOOLKIT = "terminal data viz pipelines pretrained runs training experiments explain cli"
+TOOLKIT = "terminal files data viz pipelines pretrained runs training experiments explain cli"
 ORDER = f"{CORE} {ACCELERATION} {TOOLKIT} __main__ __init__".split()
 IMPORTERS = ("import_module", "__import__")
 FILES = {

@@ -266,3 +266,18 @@ def test_a_healthy_model_runs_the_same_under_detect_anomaly():
     with detect_anomaly():
         watched = minitfm.gradients(model.loss(*batch), model.parameters())
     np.testing.assert_equal(watched, plain)
+
+
+@pytest.mark.parametrize(
+    ("code", "advice"),
+    [
+        ("@op\ndef f(x):\n    return 2 * x", "return y, backward"),
+        ("raise SystemExit", "calls exit"),
+        ("def f(:", "line 2"),
+    ],
+)
+def test_a_file_that_cannot_be_checked_gets_a_message_and_does_not_pass(cli, code, advice):
+    with open("mine.py", "w") as file:
+        file.write(f"from minitfm import op\n{code}\n")
+    refused = cli("gradcheck", "mine.py", "--device", "cpu")
+    assert refused.status == 2 and advice in refused.err

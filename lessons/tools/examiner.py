@@ -91,8 +91,11 @@ def _serve(pipe: Connection, side_pipe: Connection) -> None:
 
 
 def _say_where(pipe: Connection) -> None:
+    """It also ends this process once the examiner is gone, however that was killed."""
     with suppress(EOFError, OSError):
         folder = pipe.recv()
         frames = traceback.extract_stack(sys._current_frames()[threading.main_thread().ident or 0])
         own = [frame for frame in frames if Path(frame.filename).is_relative_to(folder)]
         pipe.send(f", in `{own[-1].name}` of {Path(own[-1].filename).name}" if own else "")
+        pipe.recv()
+    os._exit(1)

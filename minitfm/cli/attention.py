@@ -2,11 +2,12 @@
 
 import sys
 from argparse import ArgumentParser, Namespace
-from pathlib import Path
 
-from minitfm.cli.options import add_architecture
+from minitfm.cli.options import add_architecture, output_file
 from minitfm.errors import InputError
+from minitfm.files import write_file
 from minitfm.runs.load import load
+from minitfm.terminal import show
 from minitfm.viz.attention_maps import attention_maps
 from minitfm.viz.attention_page import attention_page
 
@@ -33,11 +34,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    out = Path(arguments.out).expanduser()
+    out = output_file(arguments.out, arguments, [arguments.model])
     if out.suffix.lower() not in (".html", ".htm", ".png"):
         raise InputError(f"cannot tell what to make of {out}. Give --out an .html or a .png file.")
-    if not out.parent.is_dir():
-        raise InputError(f"there is no folder {out.parent}. Make it, or give another --out.")
 
     loaded = load(arguments.model, architecture=arguments.architecture)
     chosen = sorted(set(arguments.layer)), sorted(set(arguments.head))
@@ -46,11 +45,11 @@ def run(arguments: Namespace) -> int:
         from minitfm.viz.attention_picture import attention_picture  # Matplotlib is slow to load
         from minitfm.viz.plots import png_bytes
 
-        out.write_bytes(png_bytes(attention_picture(maps)))
+        write_file(out, png_bytes(attention_picture(maps)))
     else:
-        out.write_text(attention_page(maps, arguments.text), encoding="utf-8")
+        write_file(out, attention_page(maps, arguments.text).encode(errors="replace"))
     layers, heads = maps[0].weights.shape[:2]
     kinds = ", ".join(each.kind for each in maps)
     print(f"Drew {kinds}: {layers} × {heads} maps (layers × heads).", file=sys.stderr)
-    print(out)
+    show(out)
     return 0

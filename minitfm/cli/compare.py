@@ -5,9 +5,11 @@ from argparse import ArgumentParser, Namespace
 from dataclasses import asdict
 from pathlib import Path
 
-from minitfm.cli.options import add_logits_processor, add_scoring, print_json, writable
+from minitfm.cli.options import add_logits_processor, add_scoring, output_file, print_json
 from minitfm.errors import InputError
 from minitfm.experiments.compare import Comparison, compare
+from minitfm.files import replacing
+from minitfm.terminal import printable
 
 PICTURES = (".png", ".svg", ".pdf")
 
@@ -25,7 +27,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    plot = writable(arguments.plot)
+    plot = arguments.plot and output_file(arguments.plot, arguments, arguments.runs)
     if plot and plot.suffix.lower() not in PICTURES:
         raise InputError(f"cannot draw {plot}. End its name in {', '.join(PICTURES)}.")
     keys = (
@@ -49,5 +51,6 @@ def show(comparison: Comparison, plot: Path | None, as_json: bool) -> None:
     else:
         print(comparison)
     if plot:
-        comparison.picture().savefig(plot)
-        print(f"Drew {plot}", file=sys.stderr)
+        with replacing(plot) as file:
+            comparison.picture().savefig(file, format=plot.suffix[1:].lower())
+        print(printable(f"Drew {plot}"), file=sys.stderr)

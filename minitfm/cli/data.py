@@ -57,6 +57,8 @@ def _dump(contents: Contents) -> None:
 
 
 def _freeze(contents: Contents, folder: str) -> None:
+    for part in contents.parts.values():
+        checks.refuse_faults(part)
     corpus = split_contents(contents)
     files = freeze(corpus, folder)
     show("\n".join(corpus.summary()))

@@ -8,13 +8,14 @@ from minitfm.cli.options import (
     add_architecture,
     add_logits_processor,
     add_scoring,
+    output_file,
     place,
     print_json,
     processor_in,
-    writable,
 )
 from minitfm.errors import InputError
 from minitfm.experiments.evaluate import counted_in, measure, test_for, tokens_in
+from minitfm.files import write_file
 from minitfm.runs.load import load
 from minitfm.terminal import show
 
@@ -53,14 +54,14 @@ def run(arguments: Namespace) -> int:
         raise InputError(f"{arguments.data[-1]} is a model. Name it first, and then the data.")
     loaded = load(arguments.model, architecture=arguments.architecture)
     test = test_for([loaded], arguments.data, arguments.pair, arguments.split, arguments.encoding)
-    output = writable(arguments.output, arguments.data or test.task.data.location)
+    output = arguments.output and output_file(arguments.output, arguments, [loaded.folder])
     if output and test.task.measure != "bleu":
         raise InputError(f"{test.task.in_words} writes no translations. Leave --output out.")
     place(loaded, arguments.device, tokens_in(test, loaded, arguments.beam))
     decoding = {"beam": arguments.beam, "prefix": arguments.prefix}
     found = measure(loaded, test, logits_processor=processor_in(arguments), **decoding)
     if output:
-        output.write_bytes("".join(f"{line}\n" for line in found.translations).encode())
+        write_file(output, "".join(f"{line}\n" for line in found.translations).encode())
     if arguments.json:
         print_json(found.figures)
     else:

@@ -4,13 +4,16 @@ import json
 import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from minitfm.data.held_out import SPLITS
-from minitfm.decoding.next_token import LogitsProcessor
+from minitfm.decoding.processors import LogitsProcessor
 from minitfm.errors import InputError
+from minitfm.files import writable
 from minitfm.machine import choose_device, describe_device
+from minitfm.runs.folder import RunFolder
 from minitfm.runs.own_code import code_of
 from minitfm.terminal import show
 
@@ -77,22 +80,17 @@ def add_scoring(parser: ArgumentParser) -> None:
     add("--json", action="store_true", help="print one JSON object")
 
 
-def writable(file: str | None, inputs: Sequence[str] = ()) -> Path | None:
-    """Checked before the work is done, so that none is lost."""
-    if file is None:
-        return None
-    path = Path(file).expanduser()
-    if path.is_dir() or not path.parent.is_dir():
-        raise InputError(f"cannot write {file}. Name a file in a folder that exists.")
-    given = {Path(name).expanduser().resolve() for name in inputs}
-    if path.exists() and given & {path.resolve(), path.resolve().parent}:
-        raise InputError(
-            f"{file} is part of the data, and would be overwritten. Name another file."
-        )
-    is_stored = path.suffix in (".json", ".jsonl", ".model", ".safetensors") and path.exists()
-    if is_stored and path.with_name("config.json").exists():
-        raise InputError(f"{file} is part of a model, and would be overwritten. Name another file.")
-    return path
+def output_file(name: str, arguments: Namespace, runs: Sequence[Any] = ()) -> Path:
+    """It must not be standard input, nor the command's data, nor the data of one of its runs."""
+    reads: list[Any] = [
+        0,
+        *(vars(arguments).get("data") or ()),
+        *filter(None, [vars(arguments).get("input")]),
+    ]
+    for run in filter(None, runs):
+        with suppress(InputError):  # a published model has none
+            reads += RunFolder(Path(run).expanduser()).read_description()[1].location
+    return writable(name, reads)
 
 
 def print_json(record: Any) -> None:

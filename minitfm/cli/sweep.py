@@ -8,6 +8,7 @@ from minitfm.cli import train
 from minitfm.cli.compare import show
 from minitfm.errors import InputError
 from minitfm.experiments.sweep import sweep
+from minitfm.terminal import printable
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -39,5 +40,5 @@ def run(arguments: Namespace) -> int:
     )
     show(comparison, Path(arguments.out).expanduser() / "compare.png", arguments.json)
     for name, why in failures.items():
-        print(f"minitfm: {name} failed, and is not in the table: {why}", file=sys.stderr)
+        print(printable(f"minitfm: {name} failed, and is not in the table: {why}"), file=sys.stderr)
     return 1 if failures else 0

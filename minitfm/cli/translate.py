@@ -18,13 +18,14 @@ from minitfm.cli.options import (
     add_encoding,
     add_logits_processor,
     add_prefix,
+    output_file,
     place,
     print_json,
     processor_in,
-    writable,
 )
 from minitfm.data.readers.text import DAMAGED, TextReader
 from minitfm.errors import InputError
+from minitfm.files import replacing
 from minitfm.machine import choose_device
 from minitfm.pipelines.base import tokens_to_translate
 from minitfm.pipelines.translator import Translator
@@ -76,9 +77,12 @@ def run(arguments: Namespace) -> int:
             stream = files.enter_context(Path(arguments.input).expanduser().open("rb"))
         elif (stream := sys.stdin.buffer).isatty():
             print(f"Type a sentence and press Enter. {END_OF_INPUT} ends.", file=sys.stderr)
-        if output := writable(arguments.output, [arguments.input] * bool(arguments.input)):
-            file = files.enter_context(output.open("w", encoding="utf-8", newline="\n"))
-            files.enter_context(redirect_stdout(file))
+        if arguments.output:
+            output = output_file(arguments.output, arguments, [translator.folder])
+            file = files.enter_context(replacing(output))
+            text = io.TextIOWrapper(file, "utf-8", newline="\n", write_through=True)
+            files.callback(text.detach)
+            files.enter_context(redirect_stdout(text))
         _translate(translator, reader.lines(stream), arguments)
     return 0
 

@@ -8,8 +8,10 @@ transformers gives it, since a single space too many is another prompt.
 import functools
 import json
 import re
+import sys
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any, NoReturn
 
 from minitfm.data.text_tokenizer import TokenizerConfig
@@ -23,6 +25,7 @@ ANSWER_TAGS = {
     r"({%[-+]?\s*)generation\b": r"\1filter answer",
     r"({%[-+]?\s*)endgeneration\b": r"\1endfilter",
 }
+SECONDS = 5  # that a template may take
 OPENS, CLOSES = "\ufdd1", "\ufdd2"  # Unicode keeps these for a program's inner use
 
 
@@ -79,7 +82,9 @@ def _rendered(config: TokenizerConfig, messages: Sequence[Message], to_answer: b
     given |= {"tools": None, "documents": None}
     given |= {"raise_exception": _refuse, "strftime_now": lambda form: time.strftime(form)}
     try:
-        return _compiled(config.template).render(given)
+        with _time_limit():
+            text = _compiled(config.template).render(given)
+        return text or _refuse("it wrote nothing")
     except ImportError:
         raise InputError(
             "chat needs Jinja. In the minitfm folder run `pip install '.[hub]'`."
@@ -89,6 +94,23 @@ def _rendered(config: TokenizerConfig, messages: Sequence[Message], to_answer: b
             f"this model's chat template failed ({first_line(error)}). Change the conversation "
             "to suit it, or write the model's markers into a plain prompt."
         ) from error
+
+
+@contextmanager
+def _time_limit() -> Iterator[None]:
+    """Python calls `trace` before each line of the template, so a loop cannot outlast it."""
+    deadline, before = time.monotonic() + SECONDS, sys.gettrace()
+
+    def trace(frame: Any, *_: Any) -> Any:
+        if frame.f_code.co_filename != "<template>":
+            return None
+        return trace if time.monotonic() < deadline else _refuse(f"it ran for over {SECONDS} s")
+
+    sys.settrace(trace)
+    try:
+        yield
+    finally:
+        sys.settrace(before)
 
 
 @functools.cache

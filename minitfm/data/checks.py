@@ -29,11 +29,12 @@ def count_overlap(held_out: Part, other: Part) -> int:
     return int((known[nearest] == held_out.source_hashes).sum())
 
 
-def misaligned_stretches(part: Part) -> list[tuple[int, int]]:
+def misaligned_stretches(part: Part, surely: bool = False) -> list[tuple[int, int]]:
     """The first and last line of each stretch in which the two sides seem out of step.
 
     A long sentence has a long translation (Gale and Church 1993). So a stretch is suspect if its
     lengths agree far better once one side is shifted, or far worse than in the rest of the file.
+    Only the first of those says so `surely`.
     """
     windows = -(-len(part) // WINDOW)
     if len(part) < WINDOW // 2:
@@ -58,6 +59,9 @@ def misaligned_stretches(part: Part) -> list[tuple[int, int]]:
     # In a file that is sorted by length, a neighbour fits as well as the true partner does.
     unrelated_throughout &= all(np.abs(np.diff(side)).mean() > 0.05 for side in (source, target))
     suspect = better_shifted | (no_better_than_chance & (far_worse | unrelated_throughout))
+    if surely:
+        suspect = better_shifted & (as_given > 0.15)  # in a sorted file, all fit well
+        suspect &= suspect.mean() >= 0.1
 
     stretches: list[list[int]] = []
     for window in np.flatnonzero(suspect).tolist():
@@ -70,6 +74,18 @@ def misaligned_stretches(part: Part) -> list[tuple[int, int]]:
         for first, last in stretches
         if last > first or better_shifted[first]
     ]
+
+
+def refuse_faults(part: Part) -> None:
+    """For pairs that are about to be trained on, or scored."""
+    report = part.report
+    report.refuse_faults()
+    if stretches := misaligned_stretches(part, surely=True):
+        raise InputError(
+            f"{report.name}: the sides are misaligned, for each sentence fits its partner's "
+            f"neighbour far better. Look for a missing or an extra one in the {WINDOW} "
+            f"{report.unit}s from {stretches[0][0]:,}."
+        )
 
 
 def findings(parts: dict[str, Part]) -> list[str]:
@@ -103,7 +119,7 @@ def refuse_labels(splits: list[Pairs], name: str, may_write_them: bool = False) 
     if few <= MOST_LABELS and max(sources, targets) > 10 * few:
         side, pair = ("first", "2,1") if few == sources else ("second", "1,2")
         raise InputError(
-            f"{name}: the {side} column has only {counted(few, 'value')}, so it holds labels and "
+            f"{name}: the {side} column has only a few values, so it holds labels and "
             f"not translations. To train a classifier, give --init {ENCODER} and name the text "
             f"and the label, as in --pair {pair}."
         )

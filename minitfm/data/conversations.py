@@ -35,12 +35,14 @@ def load_conversations(source: Source, pair: str | None = None) -> Dataset:
 
 
 def holds_conversations(source: Source, field: str | None = None) -> bool:
-    """Whether its first record has a list of messages, or else is an instruction."""
+    """Whether its first record has a list of messages, or else a question and its answer."""
     with suppress(ValueError, StopIteration):  # of which InputError is one
         wanted = [field or "instruction", "output"]
         _, fields = next(records_in(source.files[0], wanted, Report("")))
         has_list = any(_listed(fields.get(fold(name))) for name in ([field] if field else LISTS))
-        return has_list or (not field and "instruction" in fields)
+        return has_list or (
+            not field and any({*c.split(",")} <= {*fields} for c in USUAL_COLUMNS[2:])
+        )
     return False
 
 

@@ -8,6 +8,10 @@ import numpy as np
 
 from minitfm.data.buffer import Buffer
 
+# The version of the rules by which data is checked and split. A run keeps those that it began with.
+# Under 1, running text holds out its last tenth, and no pairs are refused or kept from training.
+RULES = 2
+
 
 class Sentences(Sequence[str]):
     """Many strings kept as one run of UTF-8 bytes.
@@ -75,6 +79,7 @@ class Corpus:
     location: tuple[str, ...] = ()  # with the next two, what `load_corpus` needs to read it again
     pair: str | None = None
     encoding: str | None = None
+    rules: int = RULES
 
     def summary(self) -> list[str]:
         """A few lines for people: the counts, then whatever was dropped or looks wrong."""

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from itertools import chain, islice
 from typing import Any, NamedTuple
 
+from minitfm.data.corpus import RULES
 from minitfm.data.readers.columns import ROWS_SAMPLED
 from minitfm.data.readers.folder import SPLIT_NAMES
 from minitfm.data.readers.languages import fold
@@ -43,7 +44,7 @@ class Dataset:
     pair: str | None = None  # the columns that were read
     encoding: str | None = None
     has_own_test: bool = False  # one that was given, and not held out at random
-    languages = ()
+    languages, rules = (), RULES
 
     @property
     def examples(self) -> list[Example]:
@@ -96,6 +97,7 @@ def read_tables(
             if example := parse(record, list(map(fold, choices[pair])), report):
                 place = f"{report.name}, {report.unit} {record[0]:,}"
                 splits[split].append(example._replace(place=place))
+        report.refuse_faults()
         findings += report.lines()
     if not splits:
         raise InputError(f"{source.description} has no {noun}s. {' '.join(findings)}")

@@ -4,6 +4,7 @@ from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
 
+from minitfm.data import checks
 from minitfm.data.cleaning import Part, keep_pairs
 from minitfm.data.corpus import Corpus, Pairs
 from minitfm.data.load_corpus import (
@@ -18,6 +19,7 @@ from minitfm.data.load_corpus import (
 from minitfm.data.multi30k import NAMED_TESTS
 from minitfm.data.readers.languages import UNNAMED, Side, language_of, parse_pair
 from minitfm.errors import InputError
+from minitfm.files import new_folder, write_folder
 
 SPLITS = ("val", "test", "all", *NAMED_TESTS)
 
@@ -61,19 +63,14 @@ def pairs_to_score(
 
 def freeze(corpus: Corpus, folder: str | Path) -> list[Path]:
     """Writes the three splits as aligned files, which `train` and `evaluate` read as they are."""
-    folder = Path(folder).expanduser()
-    if folder.exists() and (folder.is_file() or any(folder.iterdir())):
-        raise InputError(f"{folder} is in use. Give --split-to a new or empty folder.")
     are_codes = all(language_of(name) == name for name in corpus.languages)
-    endings, files = corpus.languages if are_codes else UNNAMED, []
-    folder.mkdir(parents=True, exist_ok=True)
-    for split in ("test", "val", "train"):  # so a folder that is cut short cannot be trained on
+    endings, files = corpus.languages if are_codes else UNNAMED, {}
+    for split in ("train", "val", "test"):
         pairs = getattr(corpus, split)
         for ending, sentences in zip(endings, (pairs.sources, pairs.targets), strict=True):
-            files.append(folder / f"{split}.{ending}")
-            with files[-1].open("w", encoding="utf-8", newline="\n") as file:
-                file.writelines(f"{sentence}\n" for sentence in sentences)
-    return files
+            files[f"{split}.{ending}"] = (f"{sentence}\n".encode() for sentence in sentences)
+    write_folder(folder := new_folder(folder, "--split-to"), files)
+    return [folder / name for name in files]
 
 
 def refuse_named_test(split: str | None) -> None:
@@ -94,6 +91,8 @@ def _split_of(corpus: Corpus, split: str) -> tuple[Pairs, str]:
 
 def _as_given(origin: Origin, splits: Collection[str], which: str) -> tuple[Pairs, str]:
     parts = [keep_pairs(origin.splits[split](), for_scoring=True) for split in splits]
+    for part in parts:
+        checks.refuse_faults(part)
     remarks = (line.rstrip(".") for part in parts for line in part.report.lines())
     return _joined([part.pairs() for part in parts]), "; ".join([which, *remarks])
 

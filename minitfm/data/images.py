@@ -14,6 +14,10 @@ if TYPE_CHECKING:
     from PIL import Image
 
 MOST_PIXELS = 80_000_000
+ORIENTATION, TURNS = (
+    274,
+    {2: 0, 3: 3, 4: 1, 5: 5, 6: 4, 7: 6, 8: 2},
+)  # EXIF's tag, and Pillow's turns
 FORMATS = ["PNG", "JPEG", "WEBP", "GIF", "BMP", "TIFF", "PPM"]  # some others would run a program
 
 
@@ -41,7 +45,8 @@ class ImageProcessor:
 
     def pixels(self, image: Any) -> np.ndarray:
         """A file, a Pillow image or an array of bytes → bytes, [channels, size, size]."""
-        image = _flattened(opened(image)).convert("L" if len(self.mean) == 1 else "RGB")
+        image, mode = _flattened(opened(image)), "L" if len(self.mean) == 1 else "RGB"
+        image = image if image.mode == mode else image.convert(mode)  # a large one is not copied
         image = image.resize((self.size, self.size), self.resample)
         return np.atleast_3d(np.asarray(image)).transpose(2, 0, 1)
 
@@ -51,15 +56,14 @@ class ImageProcessor:
 
 
 def opened(image: Any) -> "Image.Image":
-    """Upright: a camera stores its pixels as the sensor lay, with a note of how to turn them."""
-    from PIL import Image, ImageOps
+    from PIL import Image
 
     if isinstance(image, np.ndarray):
         if image.dtype != np.uint8 or image.ndim < 2 or image.shape[2:] not in ((), (3,), (4,)):
             raise InputError("give an array as uint8, [height, width] or [height, width, 3].")
         return Image.fromarray(image)
     if isinstance(image, Image.Image):
-        return ImageOps.exif_transpose(image)
+        return _upright(image)
     if isinstance(image, str | Path) and Path(image).is_dir():
         raise InputError(f"{image} is a folder. Name its images, as in {Path(image, '*.jpg')}.")
     if not isinstance(image, str | Path) or not Path(image).expanduser().is_file():
@@ -67,7 +71,7 @@ def opened(image: Any) -> "Image.Image":
     try:
         with Image.open(Path(image).expanduser(), formats=FORMATS) as stored:
             if stored.width * stored.height <= MOST_PIXELS:
-                return ImageOps.exif_transpose(stored)
+                return _upright(stored)
     except Image.DecompressionBombError:
         pass
     except (OSError, ValueError, SyntaxError) as error:
@@ -78,13 +82,25 @@ def opened(image: Any) -> "Image.Image":
     raise InputError(f"{image} has over {MOST_PIXELS:,} pixels. Save a smaller copy.")
 
 
+def _upright(image: "Image.Image") -> "Image.Image":
+    """A camera stores its pixels as the sensor lay, with a note of how to turn them."""
+    image.load()
+    turn = TURNS.get(image.getexif().get(ORIENTATION, 1))
+    return image if turn is None else image.transpose(turn)  # type: ignore[arg-type]
+
+
 def _flattened(image: "Image.Image") -> "Image.Image":
     """As a viewer shows it: 8 bits deep, and on white where it is transparent."""
     from PIL import Image
 
     if image.mode.startswith(("I", "F")):
-        deep = np.asarray(image)  # floats and 32-bit numbers do not say where white is
+        deep = np.asarray(image, np.float32)  # floats and 32-bit numbers do not say where white is
         whites = [65_535] if "16" in image.mode else [1, 255, 65_535]
-        deep = deep / next((white for white in whites if deep.max() <= white), deep.max())
-        image = Image.fromarray(np.rint(255 * deep.clip(0, 1)).astype(np.uint8))
-    return Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
+        brightest = np.nan_to_num(deep, posinf=0).max()  # after a filter, it may be past white
+        deep = deep / next((white for white in whites if brightest < 2 * white), brightest)
+        image = Image.fromarray(np.rint(255 * np.nan_to_num(deep).clip(0, 1)).astype(np.uint8))
+    if not image.has_transparency_data:
+        return image
+    paper = Image.new("RGB", image.size, "white")
+    paper.paste(image := image if image.mode == "RGBA" else image.convert("RGBA"), mask=image)
+    return paper

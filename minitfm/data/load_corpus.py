@@ -13,13 +13,13 @@ import numpy as np
 
 from minitfm.data import checks, multi30k
 from minitfm.data.cleaning import Part, keep_pairs
-from minitfm.data.corpus import Corpus
+from minitfm.data.corpus import RULES, Corpus
 from minitfm.data.readers.aligned import read_aligned
 from minitfm.data.readers.files import File
 from minitfm.data.readers.folder import find_splits
 from minitfm.data.readers.formats import format_of
 from minitfm.data.readers.languages import UNNAMED, Request, parse_pair
-from minitfm.data.readers.reading import Reading, Report
+from minitfm.data.readers.reading import Reading, Report, counted
 from minitfm.data.splitting import TooFewPairs, hold_out
 from minitfm.data.toy import toy_splits
 from minitfm.errors import InputError
@@ -54,9 +54,16 @@ def load_corpus(data: Data = (), pair: str | None = None, encoding: str | None =
 
     Validation and test pairs that `data` does not provide are held out from its training pairs.
     """
+    return read_corpus(data, pair, encoding, RULES)
+
+
+def read_corpus(data: Data, pair: str | None, encoding: str | None, rules: int) -> Corpus:
     origin = locate(data, parse_pair(pair) if pair else None, encoding)
-    corpus = split_contents(read_contents(origin))
-    return replace(corpus, location=origin.location, pair=pair, encoding=encoding)
+    contents = read_contents(origin)
+    for part in contents.parts.values() if rules > 1 else ():
+        checks.refuse_faults(part)
+    corpus = split_contents(contents, rules)
+    return replace(corpus, location=origin.location, pair=pair, encoding=encoding, rules=rules)
 
 
 def paths_in(data: Data) -> list[Path]:
@@ -120,7 +127,7 @@ def read_contents(origin: Origin) -> Contents:
     return Contents(origin, languages, parts)
 
 
-def split_contents(contents: Contents) -> Corpus:
+def split_contents(contents: Contents, rules: int = RULES) -> Corpus:
     origin, parts = contents.origin, contents.parts
     if "train" not in parts:
         raise TooFewPairs(f"{origin.description} has no train.* files. Add them to train on it.")
@@ -142,6 +149,14 @@ def split_contents(contents: Contents) -> Corpus:
         fingerprint.update(f"{split} {len(pairs[-1])}".encode())
         fingerprint.update(part.source_hashes[kept].data)
         fingerprint.update(part.target_hashes[kept].data)
+    if rules > 1 and len(parts) > 1:  # a split that was given may have sources that train has too
+        kept = np.arange(len(train))[chosen["train"][1]]
+        given = np.hstack([part.source_hashes for part in parts.values() if part is not train])
+        if (is_copy := np.isin(train.source_hashes[kept], given)).all():
+            raise TooFewPairs(f"{origin.description}: val and test repeat all of train. Divide it.")
+        if is_copy.any():
+            pairs[0] = train.pairs(kept[~is_copy])
+            findings.append(f"Left {counted(int(is_copy.sum()), 'pair')} out of training for that.")
     return Corpus(
         origin.name,
         origin.description,

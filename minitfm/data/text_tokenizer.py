@@ -29,6 +29,8 @@ class TokenizerConfig:
     reserved: int = 0
     pooling: str = "mean"  # how an encoder's token vectors become one: "mean" or "first"
     longest: int = 0  # the most tokens that go into that; 0 is the whole context
+    generation: dict = field(default_factory=dict)  # such as {"repetition_penalty": 1.1}
+    needs_prefix: bool = False  # to tell it its task
 
 
 class TextTokenizer(Tokenizer):

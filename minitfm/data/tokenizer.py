@@ -5,7 +5,7 @@ import io
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -28,6 +28,7 @@ class Tokenizer:
     start, end, pad = START, END, PAD  # a published model's tokenizer has others
     reserved = END  # the ids below this one are never written
     unknown: int | None = UNKNOWN  # stands for what cannot be spelled
+    generation: Mapping[str, Any] = {}  # what a published model asks for when it writes
 
     def __init__(self, serialized: bytes) -> None:
         self.serialized = serialized  # the content of that file
@@ -84,6 +85,12 @@ class Tokenizer:
     def pieces(self, ids: Sequence[int]) -> list[str]:
         """Each id's subword. "▁" marks the start of a word."""
         return [self._processor.id_to_piece(int(i)) for i in ids]
+
+    @functools.cached_property
+    def is_of_words(self) -> bool:
+        """Whether it was learned from a language, and not from sums, dates or Morse code."""
+        pieces = [piece for piece in self.pieces(range(len(self))) if piece[:1] != "<"]
+        return sum(any(map(str.isalpha, piece)) for piece in pieces) > 0.9 * len(pieces)
 
     @functools.cached_property
     def blanks(self) -> np.ndarray:

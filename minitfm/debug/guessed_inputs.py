@@ -123,9 +123,14 @@ def _runs(op: Op, inputs: dict[str, Any]) -> Any:
     try:
         with np.errstate(all="ignore"):
             returned = op.on_arrays(*(x.copy() for x in inputs.values()))
-            return returned if np.isfinite(returned[0]).all() else None
+            is_finite = np.isfinite(returned[0]).all()
     except Exception:  # the user's code, on inputs that it may not be meant for
         return None
+    if not (isinstance(returned, tuple) and len(returned) == 2 and callable(returned[1])):
+        raise InputError(
+            f"{op.__name__} must return its result and its backward function, as in `return y, backward`."
+        )
+    return returned if is_finite else None
 
 
 def _variations(inputs: dict[str, Any]) -> Iterator[dict[str, Any]]:

@@ -3,13 +3,14 @@
 Ids below `reserved`, such as PAD and START, are never written.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from minitfm.backend import Array, to_device, to_numpy
 from minitfm.context import no_grad
+from minitfm.decoding.processors import LogitsProcessor
 from minitfm.decoding.search import Step
 from minitfm.errors import InputError
 from minitfm.models import LanguageModel, Transformer
@@ -20,9 +21,6 @@ from minitfm.ops.activations import to_log_probabilities
 from minitfm.special_tokens import END
 from minitfm.tensors.tensor import Tensor
 
-# f(ids so far, logits of the next token) → logits. Both arrays have a row for each hypothesis.
-LogitsProcessor = Callable[[np.ndarray, np.ndarray], np.ndarray] | None
-
 
 def next_log_p(logits: Tensor, reserved: int = END) -> Array:
     """It overwrites the logits, [rows, vocabulary]."""
@@ -32,7 +30,7 @@ def next_log_p(logits: Tensor, reserved: int = END) -> Array:
 
 
 def processed(logits: Tensor, ids: Array, processor: LogitsProcessor) -> Tensor:
-    """The logits as a rule of the user's own would have them. It is given NumPy's arrays."""
+    """The logits as a rule would have them. It is given NumPy's arrays."""
     if processor is None:
         return logits
     new = np.asarray(processor(np.array(to_numpy(ids)), logits.numpy()))
@@ -111,11 +109,13 @@ def prompted_step(
     reserved: int = 0,
     begun: KVCache | None = None,
     processor: LogitsProcessor = None,
+    opening: int = 0,
 ) -> Step:
     """Start the search from the prompt's last token. `begun` may hold the start of the prompt.
 
     The prompt is read in one pass, and after it only the newest token. When the context is full,
     the older half of the text is forgotten and the newer half is read again, from position 0.
+    The first `opening` tokens, with which the model expects any text to begin, are never forgotten.
     """
     context, is_cached, cache = model.config.context, can_cache(model), begun or KVCache(0)
     cache.make_room(min(len(prompt) + steps, context))
@@ -129,10 +129,11 @@ def prompted_step(
         if not is_first and 0 < cache.length < context:
             unread = text[:, -1:]
             cache.select(parents)
-        elif cache.length == context:
-            unread, cache.length = text[:, -max(context // 2, 1) :], 0
+        elif cache.length == context or text.shape[1] > context:
+            kept = max((context // 2 if is_cached else context) - opening, 1)
+            unread, cache.length = np.hstack([text[:, :opening], text[:, -kept:]]), 0
         else:
-            unread = text[:, cache.length :][:, -context:]
+            unread = text[:, cache.length :]
         is_first = False
         if is_cached:
             logits = model.logits(model.decode(unread, cache)[:, -1])

@@ -1,6 +1,7 @@
 """Several runs, scored on the same sentences: what differs between them, and whether it matters."""
 
 import hashlib
+import json
 import statistics
 import warnings
 import zlib
@@ -16,6 +17,7 @@ from minitfm.experiments.evaluate import folder_of, measure, test_for, tokens_in
 from minitfm.experiments.report import MEANS, as_picture, as_text
 from minitfm.machine import choose_device
 from minitfm.pipelines.scoring import p_values, sentence_scores
+from minitfm.runs import storage
 from minitfm.runs.folder import RunFolder
 from minitfm.runs.load import find, load
 from minitfm.runs.own_code import Architecture, Code, CodeNeeded, code_of, name_in
@@ -99,8 +101,10 @@ def _runs_in(run: Any) -> list[Any]:
     """A sweep's folder stands for its runs, and its other files for nothing."""
     if not isinstance(run, str | Path) or not Path(run).name:
         return [run]
-    if Path(run, "sweep.json").exists():
-        return sorted(file.parent for file in Path(run).glob("*/model.safetensors")) or [run]
+    if (noted := Path(run, "sweep.json")).exists():
+        order = json.dumps(storage.read(noted, json.loads))  # it lists them, the baseline first
+        runs = sorted(file.parent for file in Path(run).glob("*/model.safetensors"))
+        return sorted(runs, key=lambda each: order.find(json.dumps(each.name))) or [run]
     return [] if Path(run).is_file() and Path(run).with_name("sweep.json").exists() else [run]
 
 

@@ -9,7 +9,7 @@ from minitfm.data.corpus import Corpus
 from minitfm.data.held_out import SPLITS
 from minitfm.data.load_corpus import Data
 from minitfm.data.seen import UNKNOWN
-from minitfm.decoding.next_token import LogitsProcessor
+from minitfm.decoding.processors import LogitsProcessor
 from minitfm.errors import InputError
 from minitfm.machine import choose_device
 from minitfm.runs.folder import RunFolder
@@ -54,7 +54,7 @@ def test_for(
             raise InputError("a published model has no data of its own. Name the data to score.")
         data = folders[0].read_data((), pair, encoding)
     records = [folder.read_description()[1] for folder in folders if folder]
-    known = {record.fingerprint: record.pair or family.usual_pair for record in records}
+    known = {record.fingerprint: record for record in records}
     return family.test(data, pair, encoding, split, models[0], known)
 
 

@@ -1,6 +1,7 @@
 """A comparison for people: as a table, and as a picture."""
 
 import os
+import re
 from typing import Any
 
 from minitfm.runs.folder import RunFolder
@@ -87,11 +88,12 @@ def as_picture(comparison: Any) -> Any:
         label = _in_words(group["settings"], others)
         if not 0 < len(label) <= 40 or "data" in group["settings"] or label in groups:
             label = names[group["runs"][0]]
+            label = re.sub(r",seed=\d+$", "", label) if len(group["runs"]) > 1 else label
         folders = (RunFolder(os.path.expanduser(run)) for run in group["runs"])
         curves = [folder.read_metrics() for folder in folders]
         groups[printable(label)] = (curves, [scores[run] for run in group["runs"]])
     are_alike = len({(r["tokenizer"], r["settings"].get("data")) for r in comparison.rows}) == 1
-    title = "In training" + ", each on its own text or tokens: not comparable" * (not are_alike)
+    title = "In training" + ", not comparable" * (not are_alike)
     return comparison_picture(groups, title, AXES[key])
 
 

@@ -14,10 +14,10 @@ from minitfm.data.load_corpus import Data
 from minitfm.data.readers.reading import counted
 from minitfm.errors import InputError, RunStopped
 from minitfm.experiments.compare import Comparison, compare, labels_of
+from minitfm.files import is_empty, write_file
 from minitfm.machine import choose_device
 from minitfm.parallel.ranks import launched_ranks
 from minitfm.runs import storage
-from minitfm.runs.folder import RunFolder
 from minitfm.runs.load import digest_of, find
 from minitfm.runs.own_code import KINDS, Architecture, Code, code_of, name_in
 from minitfm.runs.settings import Recipe
@@ -69,7 +69,7 @@ def sweep(
             raise InputError("these presets are for different families. Sweep each by itself.")
     task = (replace(first, out=begun[0].parent, resume=True) if begun else first).read_task()
     is_timed = any("minutes" in r.settings and not (r.preset or r.init) for r in runs.values())
-    pace = _claim(folder, common, task.data.fingerprint, is_timed)
+    pace = _claim(folder, common, task.data.fingerprint, list(runs), is_timed)
 
     began, finished, failures = time.monotonic(), [], {}
     for number, (name, request) in enumerate(runs.items()):
@@ -137,11 +137,17 @@ def _runs(common: Request, variants: list[dict[str, Any]]) -> dict[str, Request]
             if key not in idle
         )
         settings = {k: x for k, x in request.settings.items() if k not in {*idle, "preset"}}
-        runs[re.sub(r"[^\w.=+,-]", "_", ",".join(words))] = replace(request, settings=settings)
+        name = re.sub(r"[^\w.=+,-]", "_", ",".join(words))
+        if runs.setdefault(name, replace(request, settings=settings)).settings != settings:
+            raise InputError(
+                f"two of these runs would both be {name}. Leave one out, or rename it."
+            )
     return runs
 
 
-def _claim(folder: Path, common: Request, fingerprint: str, is_timed: bool) -> float:
+def _claim(
+    folder: Path, common: Request, fingerprint: str, runs: list[str], is_timed: bool
+) -> float:
     """Finished runs stay as they are, so what they all share must not change.
 
     That includes the pace of the machine, from which their minutes became a budget. It is returned.
@@ -160,6 +166,7 @@ def _claim(folder: Path, common: Request, fingerprint: str, is_timed: bool) -> f
         if not isinstance(before := storage.read(file, json.loads), dict):
             raise storage.damaged(file, "it is not a sweep's")
         now["pace"] = before.setdefault("pace", 0)
+        before.pop("runs", None)
         # Code and a start go by their content. A file that did not note that has their names.
         if changed := [
             k for k in now | before if before.get(k) not in (now.get(k), named.get(k, now.get(k)))
@@ -168,11 +175,11 @@ def _claim(folder: Path, common: Request, fingerprint: str, is_timed: bool) -> f
                 f"{folder} holds a sweep with other {', '.join(sorted(changed))}. Give the same as "
                 "when it began, or another --out."
             )
-    elif folder.is_file() or not RunFolder(folder).is_empty():
+    elif not is_empty(folder):
         raise InputError(f"{folder} holds other files. Give --out a new or empty folder.")
     if is_timed and not now.get("pace"):
         hardware = {k: x for k, x in named.items() if k in ("threads", "gpu_path", "precision")}
         now["pace"] = tokens_a_second(choose_device(common.device), Recipe(**hardware))
     folder.mkdir(parents=True, exist_ok=True)
-    storage.write_atomically(file, json.dumps(now, indent=2).encode())
+    write_file(file, json.dumps(now | {"runs": runs}, indent=2).encode())
     return float(now.get("pace", 0))

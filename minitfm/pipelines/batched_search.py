@@ -11,7 +11,8 @@ import numpy as np
 from minitfm.backend import Array
 from minitfm.data.batching import pad
 from minitfm.data.tokenizer import Tokenizer
-from minitfm.decoding.next_token import LogitsProcessor, cached_step
+from minitfm.decoding.next_token import cached_step
+from minitfm.decoding.processors import LogitsProcessor, as_asked
 from minitfm.decoding.search import Ending, best_endings, greedy_search
 from minitfm.fields import check_fields, setting
 from minitfm.models.contract import can_cache
@@ -51,16 +52,13 @@ def search_all(
 
     In each step, `listener` is shown the prefixes, ln p of their next tokens, and the limits.
     """
+    processor = as_asked(tokenizer.generation, processor)
     start, end, config = tokenizer.start, tokenizer.end, model.config
     device, abandoned = home_device(model), threading.Event()
 
     @on_kernels(model)
     def search_batch(rows: list[int]) -> list[list[Ending]]:
-        # The paper allows 50 tokens more than the source; a long one may need twice its length.
-        lengths = np.array([len(sources[row]) for row in rows])
-        limits = lengths + np.maximum(lengths, 50)
-        if config.positions == "learned":  # they run out
-            limits = np.minimum(limits, config.context - 1)
+        limits = np.array([longest_translation(len(sources[row]), config) for row in rows])
         source = pad([[*sources[row], end] for row in rows], tokenizer.pad)
         models_step = cached_step(model, source, int(limits.max()), tokenizer.reserved, processor)
 
@@ -94,6 +92,12 @@ def search_all(
         finally:
             abandoned.set()  # after Ctrl-C, the other threads stop at their next token
     return [results[row] for row in range(len(sources))]
+
+
+def longest_translation(length: int, config: Any) -> int:
+    """The paper allows 50 tokens more than the source; a long one may need twice its length."""
+    limit = length + max(length, 50)
+    return min(limit, config.context - 1) if config.positions == "learned" else limit
 
 
 def _never_blank(log_p: Array, prefixes: np.ndarray, tokenizer: Tokenizer) -> Array:

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from minitfm.data.chat_template import Message, conversation_ids
-from minitfm.decoding.next_token import LogitsProcessor, prompted_step
+from minitfm.decoding.next_token import prompted_step
+from minitfm.decoding.processors import LogitsProcessor, as_asked
 from minitfm.nn import KVCache
 from minitfm.pipelines.base import encoded, fitting
 from minitfm.pipelines.kernels import on_kernels
@@ -50,7 +51,8 @@ class Chat:
         shared = min(self.cache.length, len(prompt) - 1)
         agrees = np.append(self.read[:shared] == prompt[:shared], False)
         self.cache.length, self.read = int(agrees.argmin()), np.array(prompt)
-        step = prompted_step(model, prompt, most, tokenizer.reserved, self.cache, logits_processor)
+        processor = as_asked(tokenizer.generation, logits_processor)
+        step = prompted_step(model, prompt, most, tokenizer.reserved, self.cache, processor)
 
         def noted(token: int) -> int:
             self.read = np.append(self.read, token)

@@ -10,7 +10,8 @@ from typing import Any
 
 from minitfm.data.chat_template import Message, transcript
 from minitfm.data.text_tokenizer import TextTokenizer
-from minitfm.decoding.next_token import LogitsProcessor, prompted_step
+from minitfm.decoding.next_token import prompted_step
+from minitfm.decoding.processors import LogitsProcessor, as_asked
 from minitfm.decoding.search import Step
 from minitfm.models import LanguageModel
 from minitfm.models.contract import logits_of
@@ -104,5 +105,11 @@ class TextGenerator(Pipeline, Generating):
         self, prompt: str, tokens: int, processor: LogitsProcessor
     ) -> tuple[Step, list[int]]:
         ids = self.prompt_ids(prompt)
-        step = prompted_step(self.model, ids, tokens, self.tokenizer.reserved, processor=processor)
+        processor, opening = (
+            as_asked(self.tokenizer.generation, processor),
+            len(self.tokenizer.opening),
+        )
+        step = prompted_step(
+            self.model, ids, tokens, self.tokenizer.reserved, None, processor, opening
+        )
         return on_kernels(self.model)(step), ids

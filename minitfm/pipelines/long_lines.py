@@ -1,26 +1,67 @@
 """A model learns from single sentences, so a longer line is divided. It is never cut short."""
 
+import itertools
+import re
+from collections.abc import Iterator
+
 from minitfm.data.tokenizer import Tokenizer
+
+OPENING, CLOSING = "\"“„«»‘‚'([「『", "\"”“»«’'‘)]」』"
+MARKS = re.escape(OPENING + CLOSING)
+# The library never divides a quotation, nor what lies between two marks for inches. So it is not
+# shown those marks, except for one that follows the end of a sentence: "Stop!" he said.
+HIDDEN_MARK = re.compile(rf"(?<![.!?,。！？])[{MARKS}]")
+# It also takes "ill." and "art." for abbreviations. In English, few come before a capital.
+TRUE_ONES = "vs|cf|viz|al|etc|approx|incl|esp|feat|ft|mr|mrs|ms|dr|prof|st"
+FALSE_ABBREVIATION = re.compile(rf"(?<= )(?!(?:{TRUE_ONES})\.)[a-z]{{2,}}\. +(?=[A-Z][a-z ])")
+UNSPACED = "[\u3000-\u30ff\u3400-\u9fff\uff00-\uffef]"  # Chinese and Japanese
 
 
 def sentences_in(line: str, language: str) -> list[str]:
     """The library knows each language's abbreviations. For any other, it takes English's."""
     import sentencex
 
-    pieces = sentencex.segment(language, line.encode(errors="replace").decode())
-    return [sentence for piece in pieces if (sentence := piece.strip())]
+    def ends_in(text: str) -> Iterator[int]:
+        end = 0
+        for piece in filter(None, map(str.strip, sentencex.segment(language, text))):
+            yield (end := text.index(piece, end) + len(piece))
+
+    cuts = set(ends_in(line := line.encode(errors="replace").decode()))
+    if (hidden := HIDDEN_MARK.sub(" ", line)) != line:
+        cuts |= {cut for cut in ends_in(hidden) if not line[cut : cut + 9].lstrip()[:1].islower()}
+    if language == "en":
+        cuts |= {found.end() for found in FALSE_ABBREVIATION.finditer(line)}
+    cuts = {cut for cut in cuts if not re.match(rf"[{MARKS}]+(\s|[,.]|$)", line[cut : cut + 9])}
+    pieces = (line[a:b].strip() for a, b in itertools.pairwise([0, *sorted(cuts), len(line)]))
+    return list(filter(None, pieces))
 
 
-def divide(line: str, tokenizer: Tokenizer, limit: int, language: str = "en") -> list[list[int]]:
-    """The ids of each sentence in the line. One that is still too long is divided between words."""
-    parts = []
-    for sentence in sentences_in(line, language):
-        ids, first = tokenizer.encode(sentence), 0
-        starts_word = [piece.startswith("▁") for piece in tokenizer.pieces(ids)]
-        while first < len(ids):
-            stop = first + limit
-            if stop < len(ids):
-                stop = next((i for i in range(stop, first, -1) if starts_word[i]), stop)
-            parts.append(ids[first:stop])
-            first = stop
+def without_lone_marks(sentence: str) -> tuple[str, str, str]:
+    """A quotation mark whose partner is in another sentence is kept from the model."""
+    if len(re.findall(f"[{MARKS}]", re.sub(r"(?<=\w)['’]", "", sentence))) == 1:
+        if sentence[0] in OPENING:
+            return sentence[0], sentence[1:], ""
+        if sentence[-1] in CLOSING:
+            return "", sentence[:-1], sentence[-1]
+    return "", sentence, ""
+
+
+def divide(ids: list[int], tokenizer: Tokenizer, limit: int) -> list[list[int]]:
+    """Parts of up to `limit` ids. Each ends at a comma if it can, and else at the end of a word."""
+    pieces, parts, first = tokenizer.pieces(ids), [], 0
+    while first < len(ids):
+        stop = first + limit
+        if stop < len(ids):
+            words = [i for i in range(stop, first, -1) if pieces[i].startswith("▁")]
+            clauses = [i for i in words if pieces[i - 1][-1] in ",;:" and i > first + limit // 3]
+            stop = (clauses or words or [stop])[0]
+        parts.append(ids[first:stop])
+        first = stop
     return parts
+
+
+def joined(texts: list[str]) -> str:
+    """With a space between any two, but in a script that has none."""
+    return re.sub(f"(?<={UNSPACED})\n(?={UNSPACED})", "", "\n".join(filter(None, texts))).replace(
+        "\n", " "
+    )

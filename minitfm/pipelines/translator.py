@@ -1,30 +1,46 @@
 """Text in, text out: a model, its tokenizer, and the search that joins them."""
 
-import itertools
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from minitfm.data.tokenizer import Tokenizer
-from minitfm.decoding.next_token import LogitsProcessor
+from minitfm.data.tokenizer import Tokenizer, composed
+from minitfm.decoding.processors import LogitsProcessor
 from minitfm.decoding.search import Ending
 from minitfm.errors import InputError
 from minitfm.models import Transformer
 from minitfm.pipelines.base import Pipeline
 from minitfm.pipelines.batched_search import SearchConfig as SearchConfig
-from minitfm.pipelines.batched_search import search_all
-from minitfm.pipelines.long_lines import divide, sentences_in
+from minitfm.pipelines.batched_search import longest_translation, search_all
+from minitfm.pipelines.long_lines import divide, joined, sentences_in, without_lone_marks
 from minitfm.pipelines.scoring import Scores, score
 from minitfm.viz.attention_maps import AttentionMap, translation_maps
 
 MOST_CANDIDATES = 100
+SHORT = 24  # subwords. If the search for a longer sentence never ends, it is tried in parts
+UNENDED = " […]"  # follows a translation that was cut off
 
 
 class Candidate(NamedTuple):
     text: str
     score: float  # ln p / length penalty, summed over the line's sentences
+
+
+class Part(NamedTuple):
+    """What is translated at once, and the text to put around its translation."""
+
+    ids: list[int]
+    before: str = ""
+    after: str = ""
+
+    def divided(self, tokenizer: Tokenizer, limit: int) -> list["Part"]:
+        parts = [Part(ids) for ids in divide(self.ids, tokenizer, limit)]
+        parts[0] = parts[0]._replace(before=self.before)
+        parts[-1] = parts[-1]._replace(after=self.after)
+        return parts
 
 
 @dataclass
@@ -53,11 +69,11 @@ class Translator(Pipeline):
         """One translation for each line, in order. A blank line gives an empty one.
 
         With `split`, each sentence of a line is translated alone. `prefix` is put before each.
-        Warnings count the lines from `first_number`.
+        Messages count the lines from `first_number`.
         """
         search = self._search(beam=beam, alpha=alpha, split=split)
         parts = self._parts_of(lines, prefix, search.split, first_number)
-        return [best.text for best, *_ in self._ranked(parts, search, 0, logits_processor)]
+        return [best.text for (best,) in self._ranked(parts, prefix, search, 0, logits_processor)]
 
     def n_best(
         self,
@@ -76,11 +92,21 @@ class Translator(Pipeline):
             raise InputError(f"an n-best list holds 1 to {MOST_CANDIDATES} translations, not {n}.")
         search = self._search(beam=beam, alpha=alpha, split=split)
         parts = self._parts_of(lines, prefix, search.split, first_number)
-        spare = 2 * n - 1  # two sequences of subwords can spell the same text
-        found = self._ranked(
-            parts, replace(search, beam=max(search.beam, n)), spare, logits_processor
+        return self._ranked(
+            parts, prefix, replace(search, beam=max(search.beam, n)), n, logits_processor
         )
-        return [candidates[:n] for candidates in found]
+
+    def hypotheses(
+        self,
+        sources: Sequence[str],
+        beam: int | None = None,
+        prefix: str = "",
+        logits_processor: LogitsProcessor = None,
+    ) -> list[str]:
+        """What is scored: the model's own words for each whole source, however its search ended."""
+        parts, search = self._parts_of(sources, prefix, False, 1), self._search(beam=beam)
+        found = iter(self._endings([*chain(*parts)], prefix, search, 0, logits_processor))
+        return [joined([self._spelled(part, next(found)[0]) for part in line]) for line in parts]
 
     def evaluate(
         self,
@@ -91,8 +117,8 @@ class Translator(Pipeline):
         logits_processor: LogitsProcessor = None,
     ) -> Scores:
         """Translates each source whole, and scores the result against the references."""
-        written = self.translate(sources, beam, split=False, logits_processor=logits_processor)
-        return score(written, references)
+        written = self.hypotheses(sources, beam, logits_processor=logits_processor)
+        return score(written, list(map(composed, references)))
 
     def attention_maps(self, text: str) -> list[AttentionMap]:
         tokenizer, limit = self.tokenizer, self.search.max_length
@@ -114,53 +140,105 @@ class Translator(Pipeline):
 
     def _parts_of(
         self, lines: Sequence[str], prefix: str, split: bool, first_number: int
-    ) -> list[list[list[int]]]:
-        """For each line, the ids of each part that is to be translated alone."""
+    ) -> list[list[Part]]:
+        """For each line, each part that is to be translated alone."""
         if isinstance(lines, str):
             raise InputError("translate takes a list of lines: write translate([text]).")
-        opening = self.tokenizer.encode(prefix.strip())
-        limit, language = max(self.search.max_length - len(opening), 1), self.languages[0]
+        tokenizer, language = self.tokenizer, self.languages[0]
+        limit = max(self.search.max_length - len(tokenizer.encode(prefix.strip())), 1)
+        is_of_words = self.search.split and tokenizer.is_of_words
 
-        def parts_of(line: str, number: int) -> list[list[int]]:
+        def parts_of(line: str, number: int) -> Iterator[Part]:
             if not isinstance(line, str):
                 raise InputError(f"line {number} is {line!r}, not text. Pass a list of strings.")
-            pieces = sentences_in(line, language) if split else [line.strip()]
-            parts = [ids for piece in pieces if (ids := self.tokenizer.encode(piece))]
-            if (longest := max(map(len, parts), default=0)) > limit:
-                parts = divide(line, self.tokenizer, limit, language)
-                warnings.warn(
-                    f"line {number} has {longest} subwords in one piece, and this model takes "
-                    f"{limit} at once, so it was translated in {len(parts)} parts.",
-                    stacklevel=2,
+            is_whole = not split and len(tokenizer.encode(line.strip())) <= limit
+            sentences = [line.strip()] if is_whole else sentences_in(line, language)
+            for sentence in sentences:
+                before, text, after = (
+                    without_lone_marks(sentence) if sentences[1:] else ("", sentence, "")
                 )
-            return [opening + ids for ids in parts]
+                if not any(map(str.isalpha, text)) and is_of_words:
+                    yield Part([], sentence)  # such as "7" or "...": there is nothing to translate
+                elif ids := tokenizer.encode(text):
+                    if len(ids) > limit:
+                        warnings.warn(
+                            f"line {number} has {len(ids)} subwords in one piece, and this model "
+                            f"takes {limit} at once, so it was translated in parts.",
+                            stacklevel=2,
+                        )
+                    yield from Part(ids, before, after).divided(tokenizer, limit)
 
-        return list(map(parts_of, lines, itertools.count(first_number)))
+        return [list(parts_of(line, number)) for number, line in enumerate(lines, first_number)]
+
+    def _endings(
+        self,
+        parts: list[Part],
+        prefix: str,
+        search: SearchConfig,
+        n: int,
+        processor: LogitsProcessor,
+    ) -> list[list[Ending]]:
+        opening, spare = (
+            self.tokenizer.encode(prefix.strip()),
+            max(2 * n - 1, 0),
+        )  # two may spell alike
+        sources = [opening + part.ids for part in parts if part.ids]
+        processor = processor or self.logits_processor
+        found = iter(
+            search_all(self.model, self.tokenizer, sources, search, spare, None, processor)
+        )
+        return [next(found) if part.ids else [Ending(0.0, [])] for part in parts]
+
+    def _spelled(self, part: Part, ending: Ending) -> str:
+        text = " ".join(self.tokenizer.decode(ending.ids).splitlines())  # bytes can spell a newline
+        return part.before + text.strip() + part.after
 
     def _ranked(
         self,
-        parts_of_lines: list[list[list[int]]],
+        lines: list[list[Part]],
+        prefix: str,
         search: SearchConfig,
-        scored: int,
+        n: int,
         processor: LogitsProcessor,
     ) -> list[list[Candidate]]:
-        sources = [ids for parts in parts_of_lines for ids in parts]
-        processor = processor or self.logits_processor
-        found = iter(
-            search_all(self.model, self.tokenizer, sources, search, scored, None, processor)
-        )
-        return [self._joined([next(found) for _ in parts]) for parts in parts_of_lines]
+        """Each line's n best translations. With 0, its best, perhaps with no score."""
+        opening = len(self.tokenizer.encode(prefix.strip()))
 
-    def _joined(self, parts: list[list[Ending]]) -> list[Candidate]:
-        """The best ways to take one translation of each part."""
-        lines = [Candidate("", 0.0)]
-        for endings in parts:
-            scores: dict[str, float] = {}
-            texts = (self.tokenizer.decode(ending.ids) for ending in endings)
-            for text, ending in zip(texts, endings, strict=True):
-                text = " ".join(text.splitlines()).strip()  # bytes can spell a newline
-                for line in lines:
-                    scores.setdefault(f"{line.text} {text}".strip(), line.score + ending.score)
-            ranked = sorted(itertools.starmap(Candidate, scores.items()), key=lambda c: -c.score)
-            lines = ranked[:MOST_CANDIDATES]
-        return lines
+        def has_ended(part: Part, ending: Ending) -> bool:
+            return len(ending.ids) < longest_translation(opening + len(part.ids), self.model.config)
+
+        found = iter(self._endings([*chain(*lines)], prefix, search, n, processor))
+        ranked = []
+        for line in lines:
+            choices = []
+            for part, endings in zip(line, found, strict=False):
+                # A model loses its place in a sentence longer than those it knows, and goes round.
+                if not has_ended(part, endings[0]) and len(part.ids) > SHORT and search.split:
+                    halves = part.divided(self.tokenizer, (2 * len(part.ids)) // 3)
+                    choices += self._ranked([halves], prefix, search, n, processor)
+                    continue
+                texts = (
+                    self._spelled(part, e) + UNENDED * (not has_ended(part, e)) for e in endings
+                )
+                choices.append([Candidate(t, e.score) for t, e in zip(texts, endings, strict=True)])
+            ranked.append(_best_combinations(choices, max(n, 1)))
+        return ranked
+
+
+def _best_combinations(choices: list[list[Candidate]], n: int) -> list[Candidate]:
+    """The n best ways to take one translation of each part."""
+    ways: list[tuple[float, Any]] = [(0.0, None)]  # each is its last text, and the way before that
+    for candidates in choices:
+        scores = {each.text: each.score for each in reversed(candidates)}
+        longer = (
+            (total + score, (text, way)) for total, way in ways for text, score in scores.items()
+        )
+        ways = sorted(longer, key=lambda each: -each[0])[:n]
+    found = []
+    for total, way in ways:
+        texts = []
+        while way:
+            text, way = way
+            texts.append(text)
+        found.append(Candidate(joined(texts[::-1]), total))
+    return found

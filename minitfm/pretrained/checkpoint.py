@@ -1,6 +1,5 @@
 """From a checkpoint's name to one of our models, with its weights."""
 
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -40,6 +39,7 @@ BEYOND_US = {
     "pruned_heads": "pruned heads",
     "auto_map": "models that bring their own code",
     "per_layer_config": "layers that differ from one another",
+    "transformers_weights": "weights under another name",
     "attention_chunk_size": "attention in chunks",
 }
 
@@ -53,12 +53,6 @@ def load_model(name: str | Path | Files) -> Any:
     with blaming(files):
         model = layout.model(layout.config(options, tensors), SkipInit())
         layout.fill(model, tensors)
-    if unread := options.unread():
-        warnings.warn(
-            f"the config.json of {files.name} has {', '.join(unread)}, which minitfm does not know "
-            "and has passed over. If that changes the model, these results are not its own.",
-            stacklevel=2,
-        )
     return model
 
 
@@ -78,6 +72,11 @@ def layout_of(files: Files, options: Options | None = None) -> Layout:
                     f"it is a {their_class}, whose head minitfm does not implement. "
                     "Use the model that it was fine-tuned from."
                 )
+        if files.find("adapter_config.json"):
+            raise InputError(
+                "it has a peft adapter beside its weights. Load it in peft, call "
+                "merge_and_unload(), and save that in a new folder."
+            )
         for key, what in BEYOND_US.items():
             if options.get(key):
                 raise InputError(

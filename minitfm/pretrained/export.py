@@ -5,9 +5,7 @@ a model, we describe the model in its terms, read that back, and see what has ch
 """
 
 import json
-import os
 import re
-import tempfile
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
@@ -16,6 +14,7 @@ import numpy as np
 from safetensors.numpy import save
 
 from minitfm.errors import InputError
+from minitfm.files import new_folder, write_folder
 from minitfm.models import (
     T5,
     Encoder,
@@ -52,9 +51,7 @@ def export(translator: Any, out: str | Path, adapter: bool = False) -> Path:
     is_papers = type(model) is Transformer
     config = as_marian.marian_config(model) if is_papers else model.config
     options = described(config, kind := _nearest_architecture(model))
-    out = Path(out).expanduser()
-    if out.exists() and (out.is_file() or any(out.iterdir())):
-        raise InputError(f"{out} already exists. Give --out a new or empty folder.")
+    out = new_folder(out, "--out")
 
     layout, tokenizer = LAYOUTS[kind], translator.tokenizer
     if adapter:
@@ -132,12 +129,7 @@ def _own_head(config: ModelConfig) -> list[str]:
 
 
 def _write(out: Path, files: dict[str, Any]) -> None:
-    out.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=out) as drafts:  # a full disk leaves no half of a model
-        for name, content in files.items():
-            is_json = isinstance(content, dict)
-            Path(drafts, name).write_bytes(
-                json.dumps(content, indent=2).encode() if is_json else content
-            )
-        for name in files:
-            os.replace(Path(drafts, name), out / name)
+    as_bytes = {
+        n: x if isinstance(x, bytes) else json.dumps(x, indent=2).encode() for n, x in files.items()
+    }
+    write_folder(out, {name: [content] for name, content in as_bytes.items()})

@@ -10,7 +10,7 @@ from minitfm.machine import first_line
 
 NEEDS_EXTRA = "In the minitfm folder run `pip install '.[hub]'`."
 HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*", re.ASCII)
-OPTIONAL = re.compile(r"(generation|tokenizer|sentence_bert)_config\.json|.*\.jinja|\d_.*")
+OPTIONAL = re.compile(r".*(_config|_tokens|_map)\.json|.*\.jinja|\d_.*")
 
 
 def is_hub_name(model: str | Path) -> bool:
@@ -26,6 +26,8 @@ class Files:
         self.name = str(model)
         self.folder = None if is_hub_name(model) else Path(model).expanduser()
         config = self.read_json("config.json")
+        if config is None and self.find("adapter_config.json"):
+            raise InputError(f"{model} is a peft adapter. Merge it into its model, and name that.")
         if config is None:
             raise InputError(f"{model} has no config.json. Name a model's folder, or its hub name.")
         self.config = config
@@ -63,7 +65,7 @@ class Files:
     def _download(self, file: str) -> Path | None:
         no_folder = f"there is no folder {self.name}, and"
         try:
-            from huggingface_hub import errors, hf_hub_download, try_to_load_from_cache
+            from huggingface_hub import constants, errors, hf_hub_download, try_to_load_from_cache
         except ImportError:
             raise InputError(f"{no_folder} hub names need the hub extra. {NEEDS_EXTRA}") from None
         try:
@@ -76,11 +78,12 @@ class Files:
                 f"{self.name} is gated. Accept its terms on the hub, and run `hf auth login`."
             ) from error
         except errors.LocalEntryNotFoundError as error:
-            if OPTIONAL.fullmatch(file):
-                return None  # offline, and a model can do without it
+            # A busy hub gives this too, and a file that is passed over could change the answer.
+            if OPTIONAL.fullmatch(file) and constants.HF_HUB_OFFLINE:
+                return None
             raise InputError(
                 f"{no_folder} its {file} could not be fetched from the hub. Check the name and the "
-                "network, or download the model elsewhere and name its folder."
+                "network, and try again. To use only the files that are here, set HF_HUB_OFFLINE=1."
             ) from error
         except errors.EntryNotFoundError:
             return None

@@ -15,7 +15,6 @@ BARTS_TOO = "do_blenderbot_90_layernorm", "force_bos_token_to_be_generated"
 def parts(options: Options, _: Collection[str]) -> dict[str, Any]:
     options.require(**dict.fromkeys(BARTS + BARTS_TOO, False), static_position_embeddings=True)
     options.require(share_encoder_decoder_embeddings=True, tie_word_embeddings=True)
-    options.asked.update(["extra_pos_embeddings", "decoder_vocab_size"])  # unused, and the same
     for size, usual in (("attention_heads", 16), ("ffn_dim", 4096)):
         sides = {side: options.get(f"{side}_{size}", usual) for side in ("encoder", "decoder")}
         key = f"decoder_{size}"

@@ -12,8 +12,8 @@ from sentencepiece import SentencePieceProcessor
 from minitfm.data.tokenizer import Tokenizer
 from minitfm.errors import InputError
 from minitfm.pretrained.files import Files
+from minitfm.pretrained.generation import generation_options
 from minitfm.pretrained.options import Options
-from minitfm.pretrained.tokenizer_config import warn_of_decoding
 
 PARTS = "source.spm", "target.spm", "vocab.json"
 
@@ -30,12 +30,15 @@ class MarianTokenizer(Tokenizer):
         )
         self._ids: dict[str, int] = json.loads(vocab)
         self._pieces = {number: piece for piece, number in self._ids.items()}
-        self.start, self.end = json.loads(archive.read("ids.json"))
+        self.start, self.end, *more = json.loads(archive.read("ids.json"))
+        self.generation = dict(*more)
         self.pad, self.unknown = self._ids["<pad>"], self._ids["<unk>"]
 
     @classmethod
-    def joining(cls, source: bytes, target: bytes, vocab: Any, start: int, end: int) -> Self:
-        contents: Any = source, target, json.dumps(vocab), json.dumps([start, end])
+    def joining(
+        cls, source: bytes, target: bytes, vocab: Any, start: int, end: int, *generation: Any
+    ) -> Self:
+        contents: Any = source, target, json.dumps(vocab), json.dumps([start, end, *generation])
         with zipfile.ZipFile(packed := io.BytesIO(), "w") as archive:
             for name, content in zip((*PARTS, "ids.json"), contents, strict=True):
                 archive.writestr(zipfile.ZipInfo(name), content)  # with no date, so always the same
@@ -46,9 +49,17 @@ class MarianTokenizer(Tokenizer):
         source, target, _ = (files.require(name).read_bytes() for name in PARTS)
         options, vocab = Options(files.decoding_options()), files.read_json("vocab.json")
         ids = options.get("decoder_start_token_id", 58_100), options.get("eos_token_id", 0)
+        if (generation := generation_options(files)).get("bad_words_ids") == [
+            [options.get("pad_token_id")]
+        ]:
+            del generation["bad_words_ids"]  # the search never writes padding
         try:
-            tokenizer = cls.joining(source, target, vocab, *ids)
-            fits = {*ids} <= tokenizer._pieces.keys() and len(tokenizer) > tokenizer.pad
+            tokenizer = cls.joining(source, target, vocab, *ids, generation)
+            fits = (
+                bool(source and target)
+                and {*ids} <= tokenizer._pieces.keys()
+                and len(tokenizer) > tokenizer.pad
+            )
         except (RuntimeError, KeyError, TypeError):
             fits = False
         if not fits or tokenizer.pad != options.get("pad_token_id", 58_100):
@@ -56,7 +67,6 @@ class MarianTokenizer(Tokenizer):
                 f"{', '.join(PARTS)} of {files.name} are damaged, or do not fit its config.json. "
                 "Fetch or save the model again."
             )
-        warn_of_decoding(files, num_beams=options.get("num_beams"), bad_words_ids=[[tokenizer.pad]])
         return tokenizer
 
     @property

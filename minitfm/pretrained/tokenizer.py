@@ -8,17 +8,19 @@ from typing import Any, Self
 
 from minitfm.data.text_tokenizer import MASK, TextTokenizer, TokenizerConfig
 from minitfm.errors import InputError
-from minitfm.pretrained.files import NEEDS_EXTRA, Files
-from minitfm.pretrained.tokenizer_config import tokenizer_config
+from minitfm.pretrained.files import NEEDS_EXTRA, Files, damaged
+from minitfm.pretrained.tokenizer_config import saved_options, spelled, tokenizer_config
 
 # GPT-2's kind of tokenizer spells in bytes. It writes each that can be printed as that character
 # of Latin-1, and the others as the characters from 256 on. So a space is "Ġ", and "ö" is "Ã¶".
 PRINTED = [*range(33, 127), *range(161, 173), *range(174, 256)]
 UNPRINTED = [byte for byte in range(256) if byte not in PRINTED]
 BYTE_OF = {chr(b): b for b in PRINTED} | {chr(256 + n): b for n, b in enumerate(UNPRINTED)}
-BERTS_OPTIONS = {"do_lower_case": "lowercase", "strip_accents": "strip_accents"}  # in each file
-BERTS_OPTIONS["tokenize_chinese_chars"] = "handle_chinese_chars"
-
+BERTS_OPTIONS = {  # each one's name in tokenizer.json, and its default
+    "do_lower_case": ("lowercase", True),
+    "strip_accents": ("strip_accents", None),
+    "tokenize_chinese_chars": ("handle_chinese_chars", True),
+}
 # The library looks for special tokens first, and tidies the text afterwards. So a character that
 # tidying deletes can hide one, which is then spelled like any other text.
 HIDING = "\ufdd0"
@@ -42,12 +44,12 @@ class PublishedTokenizer(TextTokenizer):
             ) from error
         library.no_truncation()  # some files ask for these, and text would be lost without a word
         library.no_padding()
-        self.serialized, self.config = serialized, config
+        self.serialized, self.config, self.generation = serialized, config, config.generation
         self.start, self.stops, self.reserved = config.start, config.stops, config.reserved
         self.end = self.stops[0] if self.stops else self.start
         self.mask = library.token_to_id(MASK)
-        spelled = map(library.token_to_id, ("<unk>", "[UNK]"))
-        self.unknown = next((token for token in spelled if token is not None), None)
+        unknowns = map(library.token_to_id, ("<unk>", "[UNK]"))
+        self.unknown = next((token for token in unknowns if token is not None), None)
         self._spells_bytes = isinstance(library.decoder, tokenizers.decoders.ByteLevel)
         wrapped = library.encode("a")  # shows what goes around every text
         inner = [i for i, is_special in enumerate(wrapped.special_tokens_mask) if not is_special]
@@ -60,7 +62,10 @@ class PublishedTokenizer(TextTokenizer):
                 f"{files.name} has no tokenizer.json. Save one with transformers' AutoTokenizer, "
                 "or load the model alone with minitfm.pretrained.load_model."
             )
-        _overrule(description, files.read_json("tokenizer_config.json") or {}, files.config)
+        try:
+            _overrule(description, saved_options(files))
+        except (TypeError, AttributeError, KeyError) as error:
+            raise damaged(files.require("tokenizer.json"), "or a file beside it is") from error
         return cls(json.dumps(description).encode(), tokenizer_config(files))
 
     def __len__(self) -> int:
@@ -125,26 +130,42 @@ def _readable(piece: str) -> str:
     )
 
 
-def _overrule(description: dict[str, Any], options: dict[str, Any], config: dict[str, Any]) -> None:
-    """Where tokenizer_config.json disagrees with tokenizer.json, transformers lets it win.
+def _overrule(description: dict[str, Any], options: dict[str, Any]) -> None:
+    """Where the other files disagree with tokenizer.json, transformers lets them win.
 
-    It does so for a tokenizer that has a class of its own, and not for one of the general class.
+    A tokenizer that has a class of its own there also gets that class's way of splitting a text.
     """
-    kind = str(options.get("tokenizer_class") or config["model_type"]).lower()
+    if options.get("split_special_tokens"):
+        raise InputError(
+            "this tokenizer has split_special_tokens, which minitfm does not implement."
+        )
+    kind, spaced = options["tokenizer_class"], options.get("add_prefix_space")
     normalizer, splitter = (description.get(key) or {} for key in ("normalizer", "pre_tokenizer"))
-    if not (isinstance(normalizer, dict) and isinstance(splitter, dict)):
-        return  # the library will say what is wrong
     if kind.startswith("bert"):
-        normalizer |= {name: options[key] for key, name in BERTS_OPTIONS.items() if key in options}
-    spaced = options.get("add_prefix_space")
-    if kind.startswith("gpt2") and "ByteLevel" in str(splitter):  # that class has no other step
+        normalizer |= {
+            name: options.get(key, usual) for key, (name, usual) in BERTS_OPTIONS.items()
+        }
+    if kind.startswith("gpt2") and "ByteLevel" in str(splitter):
         splitter = {"type": "ByteLevel", "add_prefix_space": bool(spaced), "trim_offsets": True}
         description["pre_tokenizer"] = splitter
-    if (
-        kind.startswith("llama")
-        and spaced is not None
-        and splitter.get("type") in (None, "Metaspace")
-    ):
-        scheme = "never" if not spaced else "always" if options.get("legacy") else "first"
+    if kind.startswith("llama") and splitter.get("type") in (None, "Metaspace"):
+        scheme = "never" if spaced is False else "always" if options.get("legacy") else "first"
         splitter = {"type": "Metaspace", "replacement": "▁", "prepend_scheme": scheme}
         description |= {"normalizer": None, "pre_tokenizer": splitter | {"split": False}}
+
+    # The library gives a new token the next free id, whatever id is written beside it.
+    added = {token["content"]: token for token in description.get("added_tokens", [])}
+    blank: dict[str, Any] = {"id": 0} | dict.fromkeys(
+        ["single_word", "lstrip", "rstrip", "normalized", "special"], False
+    )
+    for _, token in sorted(options["added_tokens_decoder"].items(), key=lambda item: int(item[0])):
+        known = added.get(token["content"])
+        added[token["content"]] = (
+            known if known and "special" not in token else (known or blank) | token
+        )
+    more = options.get("additional_special_tokens") or options.get("extra_special_tokens") or []
+    named = [token for key, token in options.items() if key.endswith("_token")]
+    for token in map(spelled, [*named, *(more.values() if isinstance(more, dict) else more)]):
+        if isinstance(token, str):
+            added.setdefault(token, blank | {"content": token, "special": True})
+    description["added_tokens"] = list(added.values())

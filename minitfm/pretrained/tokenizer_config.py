@@ -1,21 +1,42 @@
 """How a published model is meant to be used, gathered from the small files beside its weights."""
 
-import warnings
+from dataclasses import replace
 from typing import Any
 
 from minitfm.data.text_tokenizer import TokenizerConfig
 from minitfm.errors import InputError
 from minitfm.pretrained.files import Files
-from minitfm.pretrained.options import DECODING, Options
+from minitfm.pretrained.generation import generation_options
+from minitfm.pretrained.options import Options
 
 USUAL_IDS = {"gpt2": (50_256, 50_256), "t5": (0, 1)}  # start and end, if unsaid
+USUAL_TOKENS = {"gpt2": dict.fromkeys(["bos_token", "eos_token"], "<|endoftext|>")}
+USUAL_TOKENS["llama"] = {"bos_token": "<s>", "eos_token": "</s>"}
 POOLINGS = {"pooling_mode_mean_tokens": "mean", "pooling_mode_cls_token": "first"}
 
 
+def saved_options(files: Files) -> dict[str, Any]:
+    """tokenizer_config.json. An older one leaves its special and added tokens to two more files."""
+    saved = files.read_json("tokenizer_config.json") or {}
+    if "added_tokens_decoder" not in saved:
+        added = (files.read_json("added_tokens.json") or {}).items()
+        saved["added_tokens_decoder"] = {
+            n: {"content": token, "normalized": True} for token, n in added
+        }
+        saved |= files.read_json("special_tokens_map.json") or {}
+    kind = str(saved.get("tokenizer_class") or files.config["model_type"]).lower()
+    return saved | {"tokenizer_class": kind}
+
+
+def spelled(token: Any) -> Any:
+    return token.get("content") if isinstance(token, dict) else token
+
+
 def tokenizer_config(files: Files) -> TokenizerConfig:
-    kind, saved = files.config["model_type"], files.read_json("tokenizer_config.json") or {}
-    named = {key: value for key, value in saved.items() if key.endswith("_token")}
-    named = {key: t.get("content") if isinstance(t, dict) else t for key, t in named.items()}
+    kind, saved = files.config["model_type"], saved_options(files)
+    named = {key: spelled(token) for key, token in saved.items() if key.endswith("_token")}
+    for name, usual in USUAL_TOKENS.items():  # what that class of transformers' would supply
+        named = usual | named if saved["tokenizer_class"].startswith(name) else named
     specials = {key: token for key, token in named.items() if isinstance(token, str)}
     if kind == "bert":
         return TokenizerConfig(0, [], specials, **_for_sentence_vectors(files))
@@ -28,26 +49,13 @@ def tokenizer_config(files: Files) -> TokenizerConfig:
         raise InputError(
             f"the ids that start and end a text in {files.name} are not ids. Mend them."
         )
-    banned = options.get("suppress_tokens", [])  # our own exports ban the first few ids
-    reserved = len(banned) if isinstance(banned, list) and banned == [*range(len(banned))] else 0
-    beam = {"num_beams": options.get("num_beams")} if kind == "t5" else {}
-    warn_of_decoding(files, suppress_tokens=[*range(reserved)], **beam)
-    return TokenizerConfig(start, stops, specials, _template(files, saved), reserved)
-
-
-def warn_of_decoding(files: Files, **honoured: Any) -> None:
-    """Names each generation option that we do not follow."""
-    asked = Options(files.read_json("generation_config.json") or {}).unread()
-    options, followed = files.decoding_options(), DECODING | honoured
-    asked += [
-        key for key in DECODING if options.get(key) not in (None, DECODING[key], followed[key])
-    ]
-    if unmet := ", ".join(f"{key}={options[key]}"[:60] for key in asked if options[key]):
-        warnings.warn(
-            f"{files.name} asks for {unmet} when it writes. minitfm does not do that, so its "
-            "text may differ from that of transformers.",
-            stacklevel=2,
-        )
+    banned = (generation := generation_options(files)).get("suppress_tokens", [])
+    reserved = 0
+    if banned == [*range(len(banned))]:  # as in our own exports
+        reserved = len(generation.pop("suppress_tokens", []))
+    config = TokenizerConfig(start, stops, specials, _template(files, saved), reserved)
+    has_tasks = kind == "t5" and bool(files.config.get("task_specific_params"))
+    return replace(config, generation=generation, needs_prefix=has_tasks)
 
 
 def _template(files: Files, saved: dict[str, Any]) -> str | None:

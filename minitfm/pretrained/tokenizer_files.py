@@ -30,7 +30,11 @@ def tokenizer_files(tokenizer: Any, loaded: Any) -> tuple[Json, Json, Json]:
         search = {"num_beams": loaded.search.beam, "max_length": 512}
         search["bad_words_ids"] = [[tokenizer.pad]]
         ids["forced_eos_token_id"] = tokenizer.end
-        return tokenizer.parts | {"tokenizer_config.json": options}, ids, search
+        return (
+            tokenizer.parts | {"tokenizer_config.json": options},
+            ids,
+            search | dict(tokenizer.generation),
+        )
 
     options["tokenizer_class"] = "PreTrainedTokenizerFast"  # which takes tokenizer.json as it is
     options["model_input_names"] = ["input_ids", "attention_mask"]
@@ -42,7 +46,7 @@ def tokenizer_files(tokenizer: Any, loaded: Any) -> tuple[Json, Json, Json]:
     is_published = isinstance(tokenizer, PublishedTokenizer)
     files = {"tokenizer.json": tokenizer.serialized if is_published else described(tokenizer)}
     banned = {"suppress_tokens": list(range(tokenizer.reserved))} if tokenizer.reserved else {}
-    return files | {"tokenizer_config.json": options}, ids, banned
+    return files | {"tokenizer_config.json": options}, ids, banned | dict(tokenizer.generation)
 
 
 def described(tokenizer: TextTokenizer) -> Json:

@@ -21,6 +21,7 @@ from minitfm.data.seen import UNKNOWN, Seen
 from minitfm.data.text_tokenizer import TokenizerConfig
 from minitfm.data.tokenizer import Tokenizer
 from minitfm.errors import InputError
+from minitfm.files import is_empty, write_file
 from minitfm.models.contract import translates
 from minitfm.pretrained.tokenizer import PublishedTokenizer
 from minitfm.runs import storage
@@ -45,11 +46,12 @@ class DataRecord:
     location: Sequence[str] = ()  # where it was, and how it was read
     pair: str | None = None
     encoding: str | None = None
+    rules: int = 1
 
     @classmethod
     def of(cls, data: Any, requested_vocab_size: int) -> "DataRecord":
         known = data.description, data.languages, data.fingerprint, requested_vocab_size
-        return cls(*known, data.location, data.pair, data.encoding)
+        return cls(*known, data.location, data.pair, data.encoding, data.rules)
 
 
 @dataclass(frozen=True)
@@ -97,8 +99,8 @@ class RunFolder:
         if isinstance(tokenizer, PublishedTokenizer):
             config["published_tokenizer"] = asdict(tokenizer.config)
         text = json.dumps(config, indent=2, ensure_ascii=False) + "\n"
-        storage.write_atomically(self.config, text.encode())
-        storage.write_atomically(self.path / tokenizer.file, tokenizer.serialized)
+        write_file(self.config, text.encode(errors="backslashreplace"))  # a name need not be UTF-8
+        write_file(self.path / tokenizer.file, tokenizer.serialized)
 
     def read_config(self) -> dict[str, Any]:
         config = storage.read(self.config, json.loads)
@@ -161,11 +163,16 @@ class RunFolder:
         family, record = self.read_task(), self.read_description()[1]
         pair = pair or record.pair or family.usual_pair
         if data:
-            return family.read(data, pair, encoding)
+            return family.read(data, pair, encoding, record.rules)
         if not record.location:
             raise InputError(f"{self.path} does not say where its data is. Name the data.")
         try:
-            task = family.read(record.location, pair, encoding or record.encoding)
+            task = family.read(
+                list(map(self._found, record.location)),
+                pair,
+                encoding or record.encoding,
+                record.rules,
+            )
         except InputError as error:
             raise InputError(
                 f"{self.path} was trained on {record.description}, which is gone or cannot be "
@@ -177,6 +184,18 @@ class RunFolder:
                 f"it was, or to train on the new, use --init {self.path} and another --out."
             )
         return task
+
+    def _found(self, location: str) -> str:
+        """Data that has moved with the run is at the end of its old path, a little above it."""
+        parts = Path(location).parts
+        moved = (
+            folder.joinpath(*parts[n:])
+            for n in range(1, len(parts))
+            for folder in self.path.resolve().parents[:3]
+        )
+        return (
+            location if Path(location).exists() else str(next(filter(Path.exists, moved), location))
+        )
 
     def read_adapters(self) -> tuple[dict[str, np.ndarray], str | None]:
         """Those of the model that is kept, and the name of the model that they adapt."""
@@ -205,7 +224,7 @@ class RunFolder:
 
     def write_metrics(self, records: list[dict[str, float]]) -> None:
         lines = "".join(json.dumps(record) + "\n" for record in records)
-        storage.write_atomically(self.metrics, lines.encode())
+        write_file(self.metrics, lines.encode())
 
     def read_seen(self) -> Seen:
         if not self.seen.exists():
@@ -219,16 +238,11 @@ class RunFolder:
     def write_seen(self, seen: Seen) -> None:
         storage.write_tensors(self.seen, {"hashes": seen.hashes}, {"is_complete": seen.is_complete})
 
-    def is_empty(self) -> bool:
-        """What a killed run, or a file browser, leaves behind does not count."""
-        leftovers = storage.DRAFT, self.lock.name, ".DS_Store", "desktop.ini", "Thumbs.db"
-        return all(file.name.endswith(leftovers) for file in self.path.glob("*"))
-
     def check_usable(self, resume: bool) -> None:
         """Refuses a folder in which training would overwrite something."""
         if self.path.exists() and not self.path.is_dir():
             raise InputError(f"{self.path} is a file. Give --out a folder.")
-        if self.is_empty():
+        if is_empty(self.path):
             return
         if not self.config.exists():
             raise InputError(f"{self.path} holds other files. Give --out a new or empty folder.")
@@ -255,6 +269,8 @@ class RunFolder:
         created = [folder for folder in (self.path, *self.path.parents) if not folder.exists()]
         try:
             self.path.mkdir(parents=True, exist_ok=True)
+            if self.lock.is_symlink():
+                self.lock.unlink()
             file = self.lock.open("a")
         except OSError as error:
             raise InputError(
@@ -299,7 +315,7 @@ def folder_for(out: str | Path | None, name: str, resume: bool) -> RunFolder:
     if out:
         return RunFolder(Path(out).expanduser())
     taken, free, number = None, Path("runs", name), 1
-    while not RunFolder(free).is_empty():
+    while not is_empty(free):
         number += 1
         taken, free = free, Path("runs", f"{name}-{number}")
     return RunFolder(taken if resume and taken else free)

@@ -17,7 +17,7 @@ from minitfm.runs import storage
 from minitfm.runs.folder import RunFolder
 from minitfm.runs.memory import fewest_weights
 from minitfm.runs.own_code import Architecture, Code, CodeNeeded, build, code_of, name_in
-from minitfm.runs.probe import warn_if_changed
+from minitfm.runs.probe import require_same_code
 from minitfm.runs.tasks import TASKS, Task, task_of
 from minitfm.runs.tasks.task import Stored
 
@@ -68,7 +68,7 @@ def digest_of(found: RunFolder | Files) -> str:
     return digest.hexdigest()[:16]
 
 
-def read(found: RunFolder | Files, own: Code | None = None) -> Stored:
+def read(found: RunFolder | Files, own: Code | None = None, is_a_start: bool = False) -> Stored:
     """A run of the user's `own` class needs that class. Any other model may be tried under one."""
     family, kind = task_in(found), own.value if own else None
     if isinstance(found, RunFolder):
@@ -84,7 +84,9 @@ def read(found: RunFolder | Files, own: Code | None = None) -> Stored:
         seed = settings.training.seed if kind else SkipInit()
         model = build(kind or family.model, settings.model, seed, **settings.keywords)
         load_parameters(model, weights)
-        warn_if_changed(model, notes.get("probe"), found.path)
+        if not (is_a_start or (own and not noted) or os.environ.get("MINITFM_EDITED") == "1"):
+            hint = "to see what the new code makes of them, put MINITFM_EDITED=1 in the environment"
+            require_same_code(model, notes.get("probe"), found.path, hint)
         return Stored(model, tokenizer, settings, data)
     tokenizer, model = family.published_tokenizer(found), load_model(found)
     if len(tokenizer) > model.config.vocab_size:

@@ -4,14 +4,11 @@ A run folder notes where each was, and a digest of its source. It is never execu
 whoever opens the run names it again.
 """
 
-import functools
-import hashlib
 import importlib.util
 import inspect
 import os
 import re
 import sys
-from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
@@ -26,6 +23,7 @@ from minitfm.models.contract import completed, translates
 from minitfm.nn import Module
 from minitfm.nn.skip_init import SkipInit
 from minitfm.optim import Optimizer
+from minitfm.runs.code_digest import digest_of_code
 from minitfm.seeding import drawing_from
 
 KINDS: dict[str, tuple[Any, str]] = {  # each setting's base class, or None for a function
@@ -34,7 +32,6 @@ KINDS: dict[str, tuple[Any, str]] = {  # each setting's base class, or None for 
     "schedule": (None, "a schedule. Make it a function(step, steps)"),
     "logits_processor": (None, "a logits processor. Make it a function(ids, logits)"),
 }
-LIBRARIES = {"minitfm", "numpy", *sys.stdlib_module_names}
 _folders: set[str] = set()  # of the files that have been run
 
 
@@ -83,8 +80,7 @@ def code_of(key: str, given: Any) -> Code | None:
     if isinstance(given, str):
         file, _, name = given.rpartition(":")
     file = os.path.abspath(os.path.expanduser(file)) if file else "FILE.py"
-    source = ascii(list(_source_of(value, set())))
-    return Code(value, f"{file}:{name}", hashlib.sha256(source.encode()).hexdigest()[:16])
+    return Code(value, f"{file}:{name}", digest_of_code(value))
 
 
 def takes(function: Any, *arguments: Any, **keywords: Any) -> bool:
@@ -99,48 +95,6 @@ def keywords_of(kind: type) -> dict[str, Any]:
     """The plain defaults of a class's `__init__`, after its first two arguments."""
     later = list(inspect.signature(kind).parameters.values())[2:]
     return {p.name: p.default for p in later if isinstance(p.default, str | int | float | None)}
-
-
-def _source_of(thing: Any, seen: set[int]) -> Iterator[str]:
-    """Its lines without their comments, then the user's code and constants that these name."""
-    if isinstance(thing, str | int | float | None):
-        yield repr(thing)
-        return
-    home = getattr(thing, "__module__", None) or "builtins"
-    parts: list[Any] = [getattr(thing, name, None) for name in ("__wrapped__", "fget")]
-    if id(thing) in seen:
-        return
-    seen.add(id(thing))
-    if isinstance(thing, tuple):
-        parts = list(thing)
-    elif isinstance(thing, functools.partial):
-        parts = [thing.func, *thing.args, *thing.keywords.values()]
-    elif home.partition(".")[0] in LIBRARIES:
-        yield getattr(thing, "__qualname__", "")
-    elif inspect.isfunction(thing):
-        yield from _lines_of(thing)
-        words = sorted(set(re.findall(r"\w+", "\n".join(_lines_of(thing)))))
-        parts += [thing.__globals__[word] for word in words if word in thing.__globals__]
-        parts += [cell.cell_contents for cell in thing.__closure__ or ()]
-    elif isinstance(thing, type):
-        members = vars(thing).items()
-        parts = [*thing.__bases__, *(x for n, x in members if n[:2] != "__" or callable(x))]
-    else:
-        parts += [type(thing), *getattr(thing, "__dict__", {}).values()]
-    for part in parts:
-        yield from _source_of(part, seen)
-
-
-def _lines_of(function: Any) -> list[str]:
-    try:
-        lines = inspect.getsource(function).splitlines()
-    except OSError:  # it was typed at Python's prompt
-        code = function.__code__
-        lines = [code.co_code.hex(), *code.co_names]
-        lines += [repr(each) for each in code.co_consts if not inspect.iscode(each)]
-    if function.__name__ == "<lambda>":  # the rest of its line is not part of it
-        lines = re.findall(r"lambda [^:]*:(?:[^,()]|\([^()]*\))*", " ".join(lines)) or lines
-    return [code for line in lines if (code := line.partition("#")[0].rstrip())]
 
 
 def run_file(path: Path, usage: str) -> ModuleType:
@@ -162,7 +116,13 @@ def run_file(path: Path, usage: str) -> ModuleType:
         _folders.add(str(path.parent))
         sys.path.append(str(path.parent))
     # From its text: cached bytecode would miss an edit made within the same second.
-    exec(compile(source, str(path), "exec"), vars(module))
+    try:
+        exec(compile(source, str(path), "exec"), vars(module))
+    except SystemExit:
+        hint = 'Put what it runs under `if __name__ == "__main__":`'
+        raise InputError(f"{path} calls exit when it is imported. {hint}.") from None
+    except SyntaxError as error:
+        raise InputError(f"{error.filename}, line {error.lineno}: {error.msg}. Mend it.") from None
     return module
 
 

@@ -4,13 +4,13 @@ Weights mean nothing without the code that they were trained in, and learners ed
 """
 
 import contextvars
-import warnings
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from minitfm.context import no_grad
+from minitfm.errors import InputError
 from minitfm.models.contract import logits_of, sample_inputs
 from minitfm.nn.state import on_host
 from minitfm.runs import storage
@@ -32,18 +32,15 @@ def probe(model: Any) -> list[float]:
     return found[np.linspace(0, found.size - 1, NUMBERS, dtype=int)].tolist()
 
 
-def warn_if_changed(model: Any, stored: list[float] | None, run: Path) -> bool:
-    """Says whether it warned. A file from before probes were stored has none."""
+def require_same_code(model: Any, stored: list[float] | None, run: Path, hint: str) -> None:
+    """A file from before probes were stored has none."""
     if not stored:
-        return False
+        return
     if not storage.fits(stored, list[float]) or len(stored) != NUMBERS:
         raise storage.damaged(run, "the outputs noted with its weights cannot be read")
     error, spread = np.abs(np.subtract(probe(model), stored)).max(), np.ptp(stored)
-    if changed := not error <= TOLERANCE * spread + 1e-4 * np.abs(stored).max():
-        warnings.warn(
+    if not error <= TOLERANCE * spread + 1e-4 * np.abs(stored).max():
+        raise InputError(
             f"the model's code has changed since {run} was trained: the same weights now give "
-            f"logits that differ by up to {error:.2g}. Its results will not be those of its "
-            "training. Put the code back, or train again.",
-            stacklevel=2,
+            f"logits that differ by up to {error:.2g}. Put the code back, or {hint}."
         )
-    return changed

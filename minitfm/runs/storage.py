@@ -1,12 +1,10 @@
-"""Files that are always whole: however a write ends, the old version or the new one remains."""
+"""A run's files of tensors, and what is said of one that is damaged."""
 
 import json
-import os
-import time
 import typing
 import zlib
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from types import UnionType
 from typing import Any
@@ -16,40 +14,7 @@ from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
 from minitfm.errors import InputError
-
-DRAFT = ".draft"  # the ending of a file that is still being written
-PAUSES = 0.01, 0.1, 0.5, 1.5  # seconds between tries at a rename
-
-
-def write_atomically(path: Path, content: bytes) -> None:
-    """Writes beside the file, waits for the disk, then renames: a rename happens whole or not."""
-    draft = path.with_name(path.name + DRAFT)
-    try:
-        with draft.open("wb") as file:
-            file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
-        _rename(draft, path)
-    except OSError as error:
-        raise unwritable(path, error) from error
-    finally:
-        draft.unlink(missing_ok=True)
-
-
-def _rename(draft: Path, path: Path) -> None:
-    """Windows refuses while another program has the file open, as a virus scanner briefly does."""
-    for pause in PAUSES:
-        with suppress(PermissionError):
-            return os.replace(draft, path)
-        time.sleep(pause)
-    os.replace(draft, path)
-
-
-def unwritable(path: Path, error: OSError) -> InputError:
-    return InputError(
-        f"cannot write {path}: {error.strerror}. What was saved before is whole. "
-        "Make room, mend the permissions or close what has it open, then run again with --resume."
-    )
+from minitfm.files import write_file
 
 
 def damaged(path: Path, fault: object) -> InputError:
@@ -87,7 +52,7 @@ def write_tensors(path: Path, tensors: Mapping[str, np.ndarray], notes: Mapping[
     """A safetensors file. Its header holds `notes`, and a checksum of the numbers."""
     tensors = {name: np.asarray(array, order="C") for name, array in tensors.items()}
     header = {"minitfm": json.dumps({**notes, "crc32": _checksum(tensors)})}
-    write_atomically(path, save(tensors, header))
+    write_file(path, save(tensors, header))
 
 
 def read_tensors(path: Path) -> tuple[dict[str, np.ndarray], dict[str, Any]]:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from minitfm.errors import InputError
+from minitfm.files import writable
 from minitfm.nn import Module
 from minitfm.runs import storage
 from minitfm.tensors.tensor import Tensor
@@ -15,9 +16,7 @@ from minitfm.tensors.tensor import Tensor
 def save(weights: Module | Mapping[str, Any], path: str | Path) -> None:
     """Writes a module, a `state_dict()`, or a dictionary of those and numbers, as safetensors."""
     structure, arrays = packed(weights)
-    if not (file := Path(path).expanduser()).parent.is_dir() or file.is_dir():
-        raise InputError(f"cannot write {path}. Name a file in a folder that exists.")
-    storage.write_tensors(file, arrays, {"structure": structure})
+    storage.write_tensors(writable(path), arrays, {"structure": structure})
 
 
 def load_weights(path: str | Path) -> Any:

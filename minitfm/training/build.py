@@ -48,7 +48,7 @@ def build_loop(
     if cross_entropy_of(model) != model.loss and progress.step and not is_judged_fairly:
         progress.best = progress.start_losses = None  # any that it has stored are of its own loss
 
-    pipeline = task.open(model, plan.tokenizer, settings)
+    pipeline = task.open(model, plan.tokenizer, settings, plan.data)
     if processor := code.get("logits_processor"):
         pipeline.logits_processor = processor.value
     examples = task.training_examples(pipeline, settings, reporter.warn)

@@ -17,7 +17,7 @@ from minitfm.nn.state import load_parameters
 from minitfm.optim.optimizers import Adam, Descent
 from minitfm.runs import storage
 from minitfm.runs.folder import WEIGHTS
-from minitfm.runs.probe import warn_if_changed
+from minitfm.runs.probe import require_same_code
 from minitfm.tensors.creation import zeros_like
 from minitfm.tensors.tensor import Tensor
 from minitfm.training.own_optimizer import OwnOptimizer
@@ -71,8 +71,8 @@ def restore_checkpoint(path: Path, model: Module, optimizer: Descent) -> Progres
             optimizer.restore(structure, tensors)
     except (KeyError, TypeError) as error:
         raise storage.damaged(path, "it does not belong to this run, or to this code") from error
-    if warn_if_changed(model, stored_probe, path.parent):
-        progress.best, progress.snapshots = None, []  # they were judged under the other code
+    hint = f"go on from its weights with --init {path.parent} and another --out"
+    require_same_code(model, stored_probe, path.parent, hint)
     optimizer.steps, optimizer.extras = progress.step, storage.under(EXTRAS, tensors)
     for state in optimizer.state.values():  # in a run, every parameter takes every step
         state["step"] = progress.step

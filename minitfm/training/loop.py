@@ -96,6 +96,8 @@ class Loop:
                     self.reporter.note(f"Saved at step {progress.step}. {again}")
                     self.world.all_reduce_max(0)  # a rank that left would end the job mid-save
                     stop_as(int(signal))
+        if signals and self.world.size == 1:  # it came too late to stop this run, but not the next
+            stop_as(signals[0])
 
     def validate(self) -> None:
         """After the last step, this also finishes the run."""

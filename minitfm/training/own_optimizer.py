@@ -8,11 +8,15 @@ import numpy as np
 from minitfm.context import no_grad
 from minitfm.errors import InputError
 from minitfm.nn import Parameter
+from minitfm.optim import Optimizer
 from minitfm.optim.optimizers import Descent
 from minitfm.runs.own_code import keywords_of, takes
 from minitfm.runs.weights import packed, unpacked
 from minitfm.seeding import drawing_from
 from minitfm.tensors.tensor import Tensor
+
+TRIAL_STEPS = 24
+NOT_SAVED = "{} would not resume exactly. Keep what it remembers as tensors in self.state[p]."
 
 
 class OwnOptimizer(Descent):
@@ -44,6 +48,11 @@ class OwnOptimizer(Descent):
 
     def saved(self) -> tuple[Any, dict[str, np.ndarray]]:
         """Its `state_dict`, and the numbers in its attributes, such as a count of steps."""
+        others = [
+            x for name, x in vars(self.inner).items() if name not in ("state", "param_groups")
+        ]
+        if type(self.inner).state_dict is Optimizer.state_dict and _holds_arrays(others):
+            raise InputError(NOT_SAVED.format(type(self.inner).__name__))
         numbers = {name: x for name, x in vars(self.inner).items() if isinstance(x, int | float)}
         return packed({"optimizer": self.inner.state_dict(), "numbers": numbers})
 
@@ -72,18 +81,26 @@ def check_optimizer(kind: type, decay: float) -> list[str]:
                 parameter.grad = Tensor(rng.normal(size=parameter.shape)).to(parameter)
             optimizer.steps, optimizer.learning_rate = step, rate
             optimizer.step()
+        optimizer.saved()  # which refuses what it cannot save
         return np.hstack([parameter.data.ravel() for parameter in parameters])
 
-    name, whole = kind.__name__, weights_after(4)
+    try:
+        name, whole = kind.__name__, weights_after(TRIAL_STEPS)
+    except AttributeError as error:
+        is_array = isinstance(error.obj, np.ndarray)
+        hint = ". Here `.data` is a plain array: leave it out, as in p.add_(...)." * is_array
+        raise InputError(f"{kind.__name__}: {error}{hint}") from error
     if np.array_equal(whole, weights_after(0)):
         return [f"{name}.step leaves the weights as they were. Change each in place: p -= ..."]
-    if np.array_equal(whole, weights_after(4, rate=0.02)):
-        raise InputError(
-            f'{name} would not follow the schedule. In step, take the rate from group["lr"].'
-        )
-    if not np.array_equal(whole, weights_after(4, resuming_at=2), equal_nan=True):
-        raise InputError(
-            f"{name} would not resume exactly. Keep what it remembers as tensors in self.state[p], "
-            "and draw any noise with minitfm.randn_like."
-        )
+    if np.array_equal(whole, weights_after(TRIAL_STEPS, rate=0.02)):
+        raise InputError(f'{name} would not follow the schedule. Take the rate from group["lr"].')
+    if not np.array_equal(whole, weights_after(TRIAL_STEPS, resuming_at=13), equal_nan=True):
+        raise InputError(NOT_SAVED.format(name))
     return []
+
+
+def _holds_arrays(value: Any) -> bool:
+    """Other than the parameters themselves."""
+    if isinstance(value, list | tuple | dict):
+        return any(map(_holds_arrays, value.values() if isinstance(value, dict) else value))
+    return bool(getattr(value, "ndim", 0)) and not isinstance(value, Parameter)

@@ -55,6 +55,12 @@ def prepare(
     folder.check_usable(request.resume)  # another run may have come and gone before the lock
     if folder.resume.exists():
         return _resumed(request, task, folder)
+    is_begun = folder.config.exists() and not request.data
+    if (
+        is_begun
+        and folder.read_config().get("data", {}).get("fingerprint") != task.data.fingerprint
+    ):
+        raise InputError(f"{folder.path} has no save yet. Give its whole command again.")
     if request.init is not None:
         return _fine_tuned(request, task, folder, reporter)
     if request.preset:
@@ -112,7 +118,7 @@ def _fine_tuned(request: Request, task: Task, folder: RunFolder, reporter: Repor
     """The shape, vocabulary and weights of an existing model, with a recipe for the new data."""
     name, found = str(request.init), find(request.init)
     is_own = isinstance(found, RunFolder) and found.read_config().get("architecture")
-    original = read(found, request.code.get("architecture") if is_own else None)
+    original = read(found, request.code.get("architecture") if is_own else None, is_a_start=True)
     weights = {key: tensor.data for key, tensor in original.model.state_dict().items()}
     start = task.adapted(original, name, reporter.warn)
     if has_new_head := start is not original:

@@ -10,6 +10,7 @@ import numpy as np
 
 from minitfm.data.seen import Seen
 from minitfm.errors import InputError
+from minitfm.files import unwritable, write_file
 from minitfm.nn import Module
 from minitfm.nn.lora import merged_weights
 from minitfm.nn.state import load_parameters, on_host
@@ -58,7 +59,7 @@ class RunWriter:
             with self.folder.metrics.open("ab") as file:
                 file.write(line.encode())
         except OSError as error:
-            raise storage.unwritable(self.folder.metrics, error) from error
+            raise unwritable(self.folder.metrics, error) from error
 
     def validate(self, average_last: int) -> None:
         progress = self.progress
@@ -97,7 +98,7 @@ class RunWriter:
 
         self.reporter.drew(png := curves_png(self.folder.read_metrics()))
         try:
-            storage.write_atomically(self.folder.curves, png)
+            write_file(self.folder.curves, png)
         except InputError:  # a picture is not worth a run
             self.reporter.warn(f"{self.folder.curves} was not redrawn. Is it open in a viewer?")
 

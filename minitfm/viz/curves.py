@@ -10,9 +10,9 @@ from minitfm.viz.plots import COLOURS, Picture
 
 # Each panel's y label, and the key, legend and colour of each of its curves.
 PANELS = {
-    "loss (nats per token)": [
+    "loss (nats for each prediction)": [
         ("loss", "training (with dropout and smoothing)", "C0"),
-        ("val_loss", "validation (with neither)", "C1"),
+        ("val_loss", "validation (plain cross-entropy)", "C1"),
         ("val_objective", "validation, by your own loss", "C4"),
     ],
     "validation BLEU (greedy)": [("val_bleu", "", "C1")],
@@ -51,7 +51,7 @@ def comparison_picture(
     groups: Mapping[str, tuple[list, list[float]]], title: str, measure: str
 ) -> Picture:
     """`groups` gives, for each label, the records of its runs and their scores."""
-    figure = Picture(10, max(3.6, 0.9 + 0.27 * len(groups)))
+    figure = Picture(8 + 0.075 * max(map(len, groups)), max(3.6, 0.9 + 0.27 * len(groups)))
     curves, dots = figure.subplots(1, 2)
     for row, (runs, scores) in enumerate(groups.values()):
         colour, turn = COLOURS[row % len(COLOURS)], row // len(COLOURS) % 3
@@ -63,12 +63,12 @@ def comparison_picture(
         dots.plot(scores, [row] * len(scores), linestyle="", **style | {"markersize": 7})
         if len(scores) > 1:
             dots.plot(np.mean(scores), row, color=colour, marker="|", markersize=16)
-    curves.set(xlabel="step", ylabel="validation loss (nats per token)")
+    curves.set(xlabel="step", ylabel="validation loss (nats)")
     curves.xaxis.get_major_locator().set_params(integer=True)
     curves.set_title(title, loc="left", size=10)
-    dots.set_title("On the same text. A row's colour is its curve's", loc="left", size=10)
+    dots.set_title("On the same data", loc="left", size=10)
     is_seeded = any(len(scores) > 1 for _, scores in groups.values())
-    dots.set(xlabel=measure + ", for each seed, and their mean" * is_seeded)
+    dots.set(xlabel=measure + "\nfor each seed, and their mean" * is_seeded)
     dots.set_yticks(range(len(groups)), list(groups), parse_math=False)
     dots.set_ylim(len(groups) - 0.5, -0.5)
     for axes in (curves, dots):

@@ -20,7 +20,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from minitfm.data import limits
-from minitfm.data.load_corpus import locate, read_contents
+from minitfm.data.load_corpus import load_corpus, locate, read_contents
 from minitfm.data.readers.languages import parse_pair
 from minitfm.errors import InputError
 
@@ -244,6 +244,12 @@ def test_the_sheet_with_a_header_is_read_and_the_others_are_named(save):
     pairs, report = read(save("a.xlsx", as_workbook(notes=notes, pairs=rows)))
     assert pairs == [*TWO, ("Five", "5")]
     assert "not 'notes'" in report and "error in place of a sentence (row 5)" in report
+
+
+def test_a_second_sheet_of_pairs_is_not_left_out(save):
+    book = save("a.xlsx", as_workbook(one=[("en", "de"), *EXPECTED], two=[("en", "de"), *TWO]))
+    with pytest.raises(InputError, match="'one' and 'two' both hold"):
+        load_corpus(book)
 
 
 @pytest.mark.parametrize(

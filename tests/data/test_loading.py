@@ -9,7 +9,7 @@ import pytest
 from minitfm.cli import main
 from minitfm.data.corpus import Pairs
 from minitfm.data.held_out import pairs_to_score as chosen_pairs
-from minitfm.data.load_corpus import load_corpus
+from minitfm.data.load_corpus import load_corpus, read_corpus
 from minitfm.errors import InputError
 
 
@@ -112,7 +112,9 @@ def test_a_folder_keeps_its_splits(tmp_path, suffixes):
         save_aligned(tmp_path / stem, pairs, suffixes)
     (tmp_path / "train.py").write_text("pass")
     corpus = load_corpus(tmp_path)
-    assert [list(corpus.train), list(corpus.val), list(corpus.test)] == list(given.values())
+    as_stored = read_corpus(tmp_path, None, None, rules=1)
+    assert [list(as_stored.train), list(corpus.val), list(corpus.test)] == list(given.values())
+    assert list(corpus.train) == numbered(29) and corpus.fingerprint == as_stored.fingerprint
     assert "Overlap: 1 of 4 val sources also in train." in corpus.summary()
 
 
@@ -173,7 +175,9 @@ def translations_of_varied_length(count):
 
 def warned_lines(tmp_path, sources, targets):
     files = save_aligned(tmp_path / "a", list(zip(sources, targets, strict=True)))
-    return re.findall(r"lines (.*) look misaligned", "\n".join(load_corpus(files).summary()))
+    return re.findall(
+        r"lines (.*) look misaligned", "\n".join(read_corpus(files, None, None, rules=1).summary())
+    )
 
 
 def test_a_stretch_out_of_step_is_found(tmp_path):
@@ -204,3 +208,23 @@ def test_the_command_dumps_one_line_a_pair_and_warns_on_stderr(tmp_path, capsys)
     out, err = capsys.readouterr()
     assert list(map(json.loads, out.splitlines())) == [{"source": "a\u2028b", "target": "ä"}]
     assert "blank (line 3)" in err
+
+
+def test_pairs_that_are_surely_out_of_step_are_neither_trained_on_nor_scored(tmp_path):
+    sources, targets = translations_of_varied_length(200)
+    files = save_aligned(
+        tmp_path / "a", list(zip(sources, targets[:60] + targets[61:] + ["x"], strict=True))
+    )
+    for read in (load_corpus, lambda data: chosen_pairs(data, None, None, ("en", "de"), [])):
+        with pytest.raises(InputError, match=r"misaligned.*lines from 51"):
+            read(files)
+    assert read_corpus(files, None, None, rules=1).findings  # a run that began so goes on
+
+
+def test_files_in_the_wrong_order_are_refused_with_both_ways_to_number_them(tmp_path):
+    pairs = [(f"Die Tür {n}.", f"The door {n}.") for n in range(30)]
+    files = save_aligned(tmp_path / "a", pairs, ("one", "two"))
+    with pytest.raises(InputError, match=r"--pair en=2,de=1.*--pair en=1,de=2"):
+        load_corpus(files, "en-de")
+    assert load_corpus(files, "en=2,de=1").train.sources[0].startswith("The")
+    assert load_corpus(files, "en=1,de=2").train.sources[0].startswith("Die")

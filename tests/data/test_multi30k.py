@@ -69,7 +69,9 @@ def test_only_multi30k_has_the_named_test_sets(cli):
 def test_files_already_there_are_used_as_they_are(server, tmp_path):
     (tmp_path / "multi30k").mkdir()
     for name in FILES:
-        (tmp_path / "multi30k" / name).write_bytes(gzip.compress(b"mine\n"))
+        (tmp_path / "multi30k" / name).write_bytes(
+            gzip.compress(b"mine\n" if "test" in name else name.encode())
+        )
     assert list(load_corpus("multi30k").test) == [("mine", "mine")]
     assert server.requests == []
 

@@ -182,6 +182,8 @@ def test_a_comma_that_shifts_the_cells_is_named_by_its_line():
         ("\tAn indented line, number %d.", False),
         ("Well, it was 1,000 or %d; no more.", False),
         ("[%d] A footnote.", False),
+        ("A line of verse %d,", False),
+        ('"I saw %d," she said.', False),
         ("{ return %d; }", False),
     ],
 )
@@ -192,4 +194,4 @@ def test_a_table_is_told_from_prose_whatever_its_name(line, is_table):
 
 def test_one_column_is_running_text():
     text = load_text(as_jsonl(RECORDS), "text")
-    assert text.train + text.val == "\n\n".join(text for text, _ in ROWS)
+    assert text.whole == "\n\n".join(text for text, _ in ROWS)

@@ -90,3 +90,11 @@ def test_colabs_chardet_is_not_trusted_with_a_code_page(monkeypatch):
     for content in [*others, "Да, да.".encode("utf-16-le")]:
         with pytest.raises(InputError, match="--encoding cp1252"):
             lines_of(content)
+
+
+@pytest.mark.parametrize("place", [0, 1, 5])
+def test_one_bad_byte_anywhere_spoils_only_its_own_line(place, caplog):
+    lines = [b"Die T\xc3\xbcr"] * 5
+    lines.insert(place, b"caf\xe9")
+    found = lines_of(b"\n".join(lines))
+    assert found.pop(place) == "caf\ufffd" and found == ["Die Tür"] * 5 and not caplog.text

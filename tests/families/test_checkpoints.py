@@ -46,13 +46,6 @@ def test_a_table_under_the_heads_name_and_the_names_of_a_compiled_model_load(tmp
         )
 
 
-@pytest.mark.filterwarnings("error")
-def test_a_key_is_passed_over_in_silence_only_if_it_is_known_to_be_harmless(tmp_path):
-    load_model(write(tmp_path, {"use_cache": False, "is_causal": True, "attention_dropout": 0.1}))
-    with pytest.warns(UserWarning, match="has logit_scale, which minitfm does not know"):
-        load_model(write(tmp_path, {"logit_scale": 2}))
-
-
 def test_the_older_spelling_of_the_rotary_base_is_read(tmp_path):
     options = {"rope_theta": 500, "rope_scaling": None}
     assert load_model(write(tmp_path, options)).config.rotary_base == 500

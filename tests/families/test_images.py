@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageOps
 
 from minitfm import InputError, Tensor, VisionConfig, VisionTransformer
 from minitfm.data.images import ImageProcessor
@@ -15,7 +15,7 @@ def test_patches_are_squares_in_reading_order():
     assert found[0, :3].tolist() == [[0, 1, 4, 5], [2, 3, 6, 7], [8, 9, 12, 13]]
 
 
-def test_however_it_was_saved_a_image_is_read_as_a_viewer_shows_it(tmp_path):
+def test_however_it_was_saved_an_image_is_read_as_a_viewer_shows_it(tmp_path):
     image, turned = Image.fromarray(GREY), Image.Exif()
     turned[0x0112] = 6  # the camera lay on its side
     ink = Image.merge("LA", [Image.new("L", (4, 4)), Image.fromarray(255 - GREY)])
@@ -32,6 +32,20 @@ def test_however_it_was_saved_a_image_is_read_as_a_viewer_shows_it(tmp_path):
     for name, (image, options) in ways.items():
         image.save(tmp_path / name, **options)
         assert np.array_equal(READER.pixels(tmp_path / name), [GREY] * 3), name
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_every_orientation_is_turned_as_pillow_turns_it(tmp_path, orientation):
+    (exif := Image.Exif())[0x0112] = orientation
+    Image.fromarray(GREY).save(file := tmp_path / "a.png", exif=exif)
+    with Image.open(file) as stored:
+        assert np.array_equal(READER.pixels(file)[0], ImageOps.exif_transpose(stored))
+
+
+def test_a_float_just_past_white_does_not_blacken_the_rest(tmp_path):
+    (floats := GREY.astype(np.float32) / 255)[-1, -1] = 1.001
+    Image.fromarray(floats).save(tmp_path / "a.tiff")
+    assert np.array_equal(READER.pixels(tmp_path / "a.tiff")[0], GREY)
 
 
 def test_what_is_no_image_is_refused(tmp_path, monkeypatch):

@@ -41,13 +41,23 @@ def test_by_characters_each_is_one_token():
     assert CHARACTERS.pieces([CHARACTERS.start, CHARACTERS.mask]) == ["\n", "[MASK]"]
 
 
-def test_text_is_read_in_any_encoding_and_its_last_tenth_held_out(tmp_path):
+def test_text_is_read_in_any_encoding_and_a_tenth_held_out(tmp_path):
     (tmp_path / "a.txt").write_text(TEXT, "utf-16", newline="\r\n")
     (tmp_path / "b.gz").write_bytes(gzip.compress(TEXT.encode()))
     text = load_text(tmp_path / "a.txt")
-    assert text.train + text.val == TEXT and len(text.train) == len(TEXT) * 9 // 10
+    assert text.whole == TEXT and sorted(text.train + text.val) == sorted(TEXT)
+    assert len(text.val) == pytest.approx(len(TEXT) / 10, rel=0.2)
+    assert load_text(tmp_path / "a.txt", rules=1).val == TEXT[len(TEXT) * 9 // 10 :]
     assert text.fingerprint == load_text(tmp_path / "b.gz").fingerprint
     assert text.fingerprint == load_text(tmp_path).fingerprint
+
+
+def test_the_held_out_lines_are_spread_through_a_book(tmp_path):
+    (tmp_path / "a.txt").write_text("".join(f"Line {n}\n" for n in range(10_000, 20_000)))
+    held_out = [int(line[5:]) for line in load_text(tmp_path / "a.txt").val.splitlines()]
+    assert np.histogram(held_out, 10, (10_000, 20_000))[0].tolist() == pytest.approx(
+        [100] * 10, abs=1
+    )
 
 
 def test_a_text_needs_no_line_ends(tmp_path):

@@ -7,7 +7,7 @@ from training.test_own_architecture import ALIBI, ONE_STACK
 
 from minitfm.decoding import beam_search, cached_step
 from minitfm.runs.own_code import build, code_of
-from minitfm.runs.probe import probe, warn_if_changed
+from minitfm.runs.probe import probe, require_same_code
 
 BATCHES = [batch(3, 5, 4, seed) for seed in range(3)]
 
@@ -24,4 +24,4 @@ def test_it_trains_and_decodes_as_on_the_cpu(architecture, capsys):
     steps = (cached_step(each.model, BATCHES[0].source, 3) for each in (run, twin))
     on_gpu, on_cpu = (beam_search(step, np.full(3, 3), beam=2) for step in steps)
     assert on_gpu == on_cpu
-    warn_if_changed(run.model, probe(twin.model), "run")
+    require_same_code(run.model, probe(twin.model), "run", "")

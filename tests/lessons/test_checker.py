@@ -2,7 +2,11 @@
 
 import json
 import shutil
+import subprocess
+import sys
+import time
 
+import psutil
 import pytest
 from other_answers import changed, faults, handed_in, solution_of
 
@@ -100,3 +104,20 @@ def test_borrowing_never_loses_an_attempt(tmp_path):
     ]
     with pytest.raises(SystemExit, match="2"):
         borrow.main(["3", "--answers", str(SOLUTIONS)])
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it sends a signal")
+def test_an_answer_that_loops_does_not_outlive_its_checker(tmp_path):
+    looping = "import os, sys\nprint(os.getpid(), file=sys.stderr, flush=True)\nwhile True: pass\n"
+    folder = handed_in(tmp_path, SOFTMAX, solution_of(SOFTMAX) + looping)
+    command = [sys.executable, "-m", "lessons.check", "4", "--answers", folder]
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as checker:
+        answer = psutil.Process(int(checker.stderr.readline()))
+        checker.terminate()
+    try:
+        deadline = time.monotonic() + 20
+        while answer.status() != psutil.STATUS_ZOMBIE:
+            assert time.monotonic() < deadline, answer.kill()
+            time.sleep(0.05)
+    except psutil.NoSuchProcess:
+        pass

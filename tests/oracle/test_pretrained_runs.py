@@ -100,21 +100,6 @@ def test_a_lora_run_is_exported_with_its_adapters_merged(family, tmp_path):
     assert not np.allclose(minitfm.load(start).model(*ids).numpy(), logits, atol=1e-3)
 
 
-@pytest.mark.parametrize(
-    "wish",
-    [
-        {"repetition_penalty": 1.3},
-        {"no_repeat_ngram_size": 2},
-        {"suppress_tokens": [7]},
-        {"min_p": 0.1},
-    ],
-)
-def test_a_wish_about_writing_that_is_not_followed_is_named(wish, tmp_path):
-    (checkpoint("gpt2", tmp_path) / "generation_config.json").write_text(json.dumps(wish))
-    with pytest.warns(UserWarning, match=f"asks for {next(iter(wish))}="):
-        minitfm.load(tmp_path)
-
-
 def chatting(folder, template):
     (checkpoint("llama", folder) / "chat_template.jinja").write_text(template)
     return minitfm.load(folder)

@@ -184,5 +184,5 @@ def test_t5(name):
     assert ours.translate(lines, beam=1) == texts and ours.generate(lines[0]) == texts[0]
     paragraph, prefix = ["Two dogs run. Good night!"], "translate English to German:"
     assert ours.translate(paragraph, beam=1, prefix=prefix) == [" ".join(texts)]
-    with pytest.warns(UserWarning, match="--prefix"):
+    with pytest.raises(minitfm.InputError, match="--prefix"):
         ours.translate(paragraph, beam=1)

@@ -3,6 +3,7 @@
 import json
 import math
 import shutil
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -96,8 +97,7 @@ def test_pairs_the_wrong_way_round_are_refused(cli):
     result = cli("evaluate", "bundled", first, second)
     assert (result.status, result.out) == (2, "") and "wrong way round" in result.err
     assert "wrong way" not in cli("evaluate", "bundled", second, first).err
-    insisted = cli("evaluate", "bundled", *write_corpus(".", PAIRS[:8])[::-1], "--pair", "de-en")
-    assert insisted.status == 0 and "wrong way round" in insisted.err
+    assert cli("evaluate", "bundled", first, second, "--pair", "1,2").status == 0
 
 
 def test_perplexity_predicts_every_token_but_the_first(cli):
@@ -119,7 +119,7 @@ def test_a_language_model_is_not_scored_on_its_training_text_unawares(cli):
     options = {"preset": "gpt", "steps": 2, "context": 8, "quiet": True} | SMALL
     minitfm.train("book.txt", out="lm", **options)
     own = as_json(cli("evaluate", "lm", "book.txt", "--json"))
-    assert own["seen"] == 0 and "last tenth" in own["data"]
+    assert own["seen"] == 0 and "the tenth" in own["data"]
     Path("book.txt").write_text(text + "More.", encoding="utf-8")
     assert "trained on 57 of these 64 lines" in cli("evaluate", "lm", "book.txt").err
     assert "perplexity" in cli("compare", "lm", "lm", "--data", "book.txt", "--plot", "p.png").out
@@ -247,7 +247,7 @@ def test_no_gap_is_not_called_significant(runs):
 
 def test_languages_that_a_model_does_not_translate_are_named(cli, runs):
     result = cli("evaluate", runs[0], *write_corpus("."), "--pair", "de-en", "--beam", 1)
-    assert "translates en to de, and these pairs are de to en" in result.err
+    assert result.status == 2 and "translates en to de, and these pairs are de to en" in result.err
 
 
 def test_output_never_overwrites_a_model(cli, runs):
@@ -273,8 +273,26 @@ def test_a_beginners_call_gets_a_message(runs, call):
         call(minitfm.load(runs[0]))
 
 
-@pytest.mark.parametrize(("row", "words"), [("The door.,Die Tu\u0308r.", "NFC"), ("```,", "blank")])
-def test_a_flaw_that_changes_the_score_is_named(cli, row, words):
-    Path("test.csv").write_text(f"en,de\nA dog runs.,Ein Hund rennt.\n{row}\n", encoding="utf-8")
-    done = cli("evaluate", "bundled", "test.csv", "--beam", 1)
-    assert done.status == 0 and words in done.err
+def test_neither_a_decomposed_accent_nor_a_blank_side_changes_the_score(cli):
+    def scored(*rows):
+        Path("test.csv").write_text("\n".join(["en,de", *rows]), encoding="utf-8")
+        return as_json(cli("evaluate", "bundled", "test.csv", "--beam", 1, "--json"))
+
+    clean = scored("Two men run on a street.,Zwei Männer rennen auf einer Straße.")
+    flawed = scored(
+        "Two men run on a street.,Zwei Ma\u0308nner rennen auf einer Straße.", "A cat.,"
+    )
+    assert flawed["chrf"] == clean["chrf"] > 50 and "1 with one side blank" in flawed["data"]
+
+
+def test_ctrl_c_in_a_runs_last_step_stops_the_sweep(cli, monkeypatch):
+    def interrupted(writer):
+        signal.raise_signal(signal.SIGINT)
+
+    monkeypatch.setattr(run_writer.RunWriter, "try_average", interrupted)
+    assert sweeping(cli, "--seeds", 2).status == 130
+    assert [run.name for run in Path("s").glob("seed*")] == ["seed=0"]
+
+
+def test_a_sweep_in_which_nothing_trained_leaves_its_folder_free(cli):
+    assert sweeping(cli, "--set", "heads=3").status == 2 and sweeping(cli).status == 0

@@ -7,7 +7,16 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from small_runs import PAIRS, records, set_flags, shell_words, stored, train_small, write_corpus
+from small_runs import (
+    PAIRS,
+    contents,
+    records,
+    set_flags,
+    shell_words,
+    stored,
+    train_small,
+    write_corpus,
+)
 
 import minitfm
 from minitfm import InputError, LanguageModel, Tensor, Transformer, nn, ops
@@ -237,12 +246,14 @@ def test_edited_code_is_noticed_on_loading_and_on_resuming(tmp_path, monkeypatch
     with warnings.catch_warnings(action="error"), minitfm.dropout_on(0):
         minitfm.load(run), minitfm.load()
     monkeypatch.setitem(nn.layers.ACTIVATIONS, "relu", ops.gelu)
-    for open_it in (
-        lambda: minitfm.load(),
-        lambda: minitfm.load(run),
-        lambda: train_small(run, steps=3, resume=True),
-    ):
-        with pytest.warns(match="the model's code has changed"):
+    before = contents(run)
+    for open_it in (minitfm.load, lambda: minitfm.load(run)):
+        with pytest.raises(InputError, match=r"code has changed.*MINITFM_EDITED=1"):
             open_it()
-    with warnings.catch_warnings(action="error"):  # the best weights are now the new code's
-        minitfm.load(run)
+    monkeypatch.setenv("MINITFM_EDITED", "1")
+    assert minitfm.load(run).folder == run
+    with pytest.raises(InputError, match=r"code has changed.*--init"):
+        train_small(run, steps=3, resume=True)
+    assert contents(run) == before
+    monkeypatch.delenv("MINITFM_EDITED")
+    minitfm.train(write_corpus(tmp_path), init=run, out=tmp_path / "on", steps=1, quiet=True)

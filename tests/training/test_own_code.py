@@ -68,6 +68,17 @@ class Deaf(Plain):
             p -= 0.1 * p.grad
 
 
+class Lookahead(Plain):
+    def step(self):
+        super().step()
+        self.slow = getattr(self, "slow", {p: p.clone() for p in self.param_groups[0]["params"]})
+
+
+class OldFashioned(Plain):
+    def step(self):
+        self.param_groups[0]["params"][0].data.add_(1)
+
+
 def halving(step, steps):
     return 0.5**step
 
@@ -93,6 +104,8 @@ def test_it_resumes_exactly_under_a_schedule_of_your_own(tmp_path, optimizer):
     ("settings", "advice"),
     [
         ({"optimizer": Forgetful}, "would not resume exactly"),
+        ({"optimizer": Lookahead}, "would not resume exactly"),
+        ({"optimizer": OldFashioned}, r"leave it out, as in p\.add_"),
         ({"optimizer": Deaf}, "would not follow the schedule"),
         ({"optimizer": Plain, "weight_decay": 0.1}, r"lr=\.\.\., weight_decay=\.\.\."),
         ({"optimizer": FOCAL}, "not an optimizer"),
@@ -143,6 +156,32 @@ def test_a_digest_follows_the_helpers_and_constants_that_the_code_names(tmp_path
 
     assert digest("a") == digest("moved")
     assert len({digest("b"), digest("c", helper="2 * x"), digest("d", constant=2)}) == 3
+
+
+def test_functions_that_differ_only_in_what_they_hold_have_different_digests():
+    class Scaled:
+        def __init__(self, factor):
+            self.factor = factor
+
+        def at(self, step, steps):
+            return self.factor
+
+    def holding(value):
+        return lambda step, steps: value
+
+    functions = [lambda step, steps: 1, lambda step, steps: 2, Scaled(1).at, Scaled(2).at]
+    functions += [lambda step, steps, power=power: power for power in (1, 2)]
+    functions += map(holding, ([1], [2], {"a": 1}, {"a": 2}, minitfm.tanh, minitfm.sigmoid))
+    assert len({code_of("schedule", each).digest for each in functions}) == len(functions)
+
+
+def test_a_log_that_the_code_keeps_is_no_part_of_its_digest():
+    def logging(step, steps):
+        return log.append(step)
+
+    log = []
+    before = code_of("schedule", logging).digest
+    assert logging(1, 1) is None and code_of("schedule", logging).digest == before
 
 
 def test_an_idea_and_its_baseline_stand_in_one_table_by_plain_cross_entropy(cli):
@@ -295,6 +334,7 @@ def test_a_logits_processor_is_recorded_swept_and_asked_for_again(cli):
     )
     plain, ruled = json.loads(done.out)["rows"]
     assert ruled["settings"] == {"logits_processor": "stop"} and ruled["loss"] == plain["loss"]
+    assert minitfm.compare(["s"], logits_processor="rule.py:stop").rows[0]["run"] == plain["run"]
     asked = cli("translate", ruled["run"], "--text", PAIRS[0][0])
     assert asked.status == 2 and "--logits-processor" in asked.err
     short = cli(*shell_words(asked.err.splitlines()[-1])[1:]).out

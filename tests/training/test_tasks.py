@@ -141,7 +141,7 @@ def test_a_run_that_read_a_table_as_it_is_goes_on_so(cli):
     config = json.loads(Path("r/config.json").read_text())
     config["data"]["pair"] = None  # as every run of running text had it in format 1
     Path("r/config.json").write_text(json.dumps(config))
-    assert "last tenth" in cli("evaluate", "r", "talk.jsonl").out
+    assert "the tenth" in cli("evaluate", "r", "talk.jsonl").out
     assert cli("train", "talk.jsonl", "--resume", "--out", "r", "--steps", 2).status == 0
 
 
@@ -173,3 +173,25 @@ def test_the_curves_are_drawn_while_it_trains(tmp_path, monkeypatch):
     assert steps_drawn("quick") == [3, 6]
     monkeypatch.setattr(loop, "SECONDS_TO_A_RECORD", 0)
     assert steps_drawn("slow")[0] == 2
+
+
+def test_a_run_that_stopped_before_its_first_save_is_not_taken_over_by_the_toy_corpus(cli):
+    run = train_small(Path("run"), steps=1).folder
+    for file in run.glob("*.safetensors"):
+        file.unlink()
+    assert "whole command" in cli("train", "--resume", "--out", run).err
+    assert train_small(run, steps=1, resume=True).languages == ("en", "de")
+
+
+def test_a_run_finds_data_that_has_moved_with_it(tmp_path):
+    (tmp_path / "old").mkdir()
+    train_small(tmp_path / "old" / "run", steps=1)
+    moved = (tmp_path / "old").rename(tmp_path / "new")
+    assert minitfm.evaluate(moved / "run", beam=1).figures["sentences"] == 3
+
+
+def test_a_test_split_with_placeholders_for_labels_is_refused(cli):
+    Path("d").mkdir()
+    write_reviews("d/train.csv"), write_reviews("d/test.csv", [("New.", "-1")])
+    refused = cli("train", "d", "--preset", "bert", "--pair", "review,kind")
+    assert "test.csv, line 2 has the label '-1'" in refused.err

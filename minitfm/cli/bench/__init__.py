@@ -8,6 +8,8 @@ from typing import Any, TextIO
 
 from minitfm.cli.bench import plot, suite
 from minitfm.errors import InputError
+from minitfm.files import writable, write_file
+from minitfm.terminal import printable
 from minitfm.viz.plots import png_bytes
 
 
@@ -19,9 +21,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    picture = arguments.plot.expanduser()
-    if picture.suffix.lower() != ".png" or not picture.parent.is_dir():
-        raise InputError(f"cannot draw {picture}. Give --plot a .png file in a folder that exists.")
+    if (picture := writable(arguments.plot)).suffix.lower() != ".png":
+        raise InputError(f"cannot draw {picture}. Give --plot a .png file.")
     sizes = suite.QUICK if arguments.quick else suite.FULL
     machine, table = suite.describe_machine(sizes), sys.stderr if arguments.json else sys.stdout
     columns = _print_heading(machine, table)
@@ -33,8 +34,8 @@ def run(arguments: Namespace) -> int:
     results = {"machine": machine, "rows": rows}
     if arguments.json:
         print(json.dumps(results, indent=2))
-    picture.write_bytes(png_bytes(plot.draw(results)))
-    print(f"\nThe plot is in {picture}.", file=sys.stderr)
+    write_file(picture, png_bytes(plot.draw(results)))
+    print(printable(f"\nThe plot is in {picture}."), file=sys.stderr)
     return 1 if any(row["errors"] for row in rows) else 0
 
 

@@ -49,12 +49,13 @@ def read_aligned(first: File, second: File, request: Request | None) -> Reading:
                 )
         languages = pair_languages(request[0].name, request[1].name)
     report = Report(f"{first.name}, {second.name}")
-    if "en" in languages:
+    if "en" in languages and not any(side.column for side in request or ()):
         english, other = (first, second) if languages[0] == "en" else (second, first)
         if looks_more_english(*(islice(file.lines(), ROWS_SAMPLED) for file in (other, english))):
-            report.notes.append(
-                f"read as {'-'.join(languages)}, but by its words {other.name} is the English one. "
-                "Swap the files, or number them, as in --pair en=2,de=1."
+            report.faults.append(
+                f"they would be read as {'-'.join(languages)}, but by its words {other.name} is "
+                f"the English one. Give --pair {'{}=2,{}=1'.format(*languages)}, or if they are "
+                f"right, --pair {'{}=1,{}=2'.format(*languages)}."
             )
     return Reading(languages, _side_by_side(first, second), report)
 

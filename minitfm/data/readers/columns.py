@@ -74,23 +74,30 @@ def pick_columns(
             f"{layout.target + 1} as {languages[1]}, as in {_cell(example, layout.source)[:30]!r} "
             f"→ {_cell(example, layout.target)[:30]!r}."
         )
-    report.notes += _other_languages(table[first:], header, languages, report.name)
+    if not any(side.column for side in request or ()):
+        _look_for_other_languages(table[first:], header, layout, languages, report)
     widths = Counter(len(cells) for cells in table[first:] if len(cells) > 1)
     width = len(header) or max(widths, key=lambda width: (widths[width], -width), default=0)
     body = chain(top[first:], rows)
     return Reading(languages, _candidates(body, layout, headings, width, report), report)
 
 
-def _other_languages(
-    body: list[list[str]], header: list[str], languages: tuple[str, str], file: str
-) -> Iterator[str]:
-    """Signs that the table does not hold the two languages that it is read as."""
-    named = None if header else language_of(file.partition(".")[0])
+def _look_for_other_languages(
+    body: list[list[str]],
+    header: list[str],
+    layout: Layout,
+    languages: tuple[str, str],
+    report: Report,
+) -> None:
+    named = None if header else language_of(report.name.partition(".")[0])
     if named and named not in languages and all(map(language_of, languages)):
-        yield f"its name says {named}, which is not one of these. Check --pair."
+        report.notes.append(f"its name says {named}, which is not one of these. Check --pair.")
     for column in (i for i, name in enumerate(header) if "lang" in name.casefold()):
         if len(found := {language_of(_cell(row, column)) for row in body} - {None}) > 1:
-            yield f"{header[column]!r} names {len(found)} languages, and every row is read."
+            report.faults.append(
+                f"{header[column]!r} names {len(found)} languages. Keep the rows of one, or to "
+                f"read all, number the columns: --pair {layout.source + 1},{layout.target + 1}."
+            )
 
 
 def _candidates(

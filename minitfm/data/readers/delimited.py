@@ -66,7 +66,7 @@ def _separator(sample: list[str], file: File, request: Request | None) -> str:
             return separator
     raise InputError(
         f"{file} seems to have one column: no tab, comma or semicolon divides its lines evenly. "
-        "If the translations are in a second file, give both files."
+        "If the other side is in a second file, give both files."
     )
 
 

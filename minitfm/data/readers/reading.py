@@ -4,6 +4,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from minitfm.errors import InputError
+
 Candidate = tuple[int, str, str]  # line number, source, target
 PLACES_SHOWN = 8
 
@@ -15,6 +17,7 @@ class Report:
         self.name, self.noun = name, noun
         self.unit = unit  # what the numbers count: a line, a row of a sheet, a record
         self.notes: list[str] = []
+        self.faults: list[str] = []  # any of these would make a result wrong
         self.dropped: Counter[str] = Counter()
         self._first_places: dict[str, list[int]] = defaultdict(list)
 
@@ -23,8 +26,12 @@ class Report:
         if self.dropped[reason] <= PLACES_SHOWN:
             self._first_places[reason].append(place)
 
+    def refuse_faults(self) -> None:
+        if self.faults:
+            raise InputError(f"{self.name}: {self.faults[0]}")
+
     def lines(self) -> list[str]:
-        lines = [f"{self.name}: {note}" for note in self.notes]
+        lines = [f"{self.name}: {note}" for note in (*self.notes, *self.faults)]
         for reason, count in self.dropped.items():
             places = ", ".join(map(str, self._first_places[reason]))
             more = ", ..." if count > PLACES_SHOWN else ""

@@ -18,6 +18,7 @@ from minitfm.data.readers.records import as_text
 from minitfm.errors import InputError
 
 SUFFIXES = {".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".xlsx", ".parquet", ".tmx"}
+HEADING = re.compile(r"[\w ():-]{0,30}")
 Record = tuple[int, dict[str, Any]]  # its line, and its values by their folded names
 
 
@@ -32,7 +33,10 @@ def is_table(file: File) -> bool:
     if re.match(r'(\[\s*)?\{\s*"[^"\n]*"\s*:', opening):
         return True
     lines = [line.strip() for line in opening.splitlines()[:ROWS_SAMPLED] if line.strip()]
-    for separator in (r"\t", r"[,;](?!\s|\d\d\d\b)"):  # in prose, a space follows a comma
+    for separator in (
+        r"\t",
+        r"[,;](?!\s|$|\d\d\d\b|[\"”’']\s)",
+    ):  # in prose, a space follows a comma
         widths = Counter(len(re.findall(separator, line)) for line in lines)
         if any(width and count > max(0.9 * len(lines), 5) for width, count in widths.items()):
             return True
@@ -71,7 +75,7 @@ def _named(rows: Iterator[Row], wanted: Sequence[str], report: Report) -> Iterat
     if all(name.isdecimal() for name in wanted):  # then there may be no header
         first, header = [*full, 0][0], top[[*full, 0][0]][1]
         below = {cell for _, cells in top[first + 1 :] for cell in cells}
-        if any(cell in below or not re.fullmatch(r"[\w -]{0,30}", cell) for cell in header):
+        if any(cell in below or not HEADING.fullmatch(cell) for cell in header):
             first, header = first - 1, [""] * len(header)
     for number, cells in chain(top[first + 1 :], rows):
         if any(map(str.strip, cells[len(header) :])):
@@ -80,7 +84,8 @@ def _named(rows: Iterator[Row], wanted: Sequence[str], report: Report) -> Iterat
         if cells != header:  # as where files were joined
             cells += [""] * (len(header) - len(cells))
             numbered = {str(i): cell for i, cell in enumerate(cells, 1)}
-            yield number, numbered | dict(zip(map(fold, header), cells, strict=False))
+            named = zip(map(fold, header), cells, strict=False)
+            yield number, numbered | {name: cell for name, cell in named if not name.isdecimal()}
 
 
 def bad_record(report: Report, number: int, fault: str, hint: str = "Mend it") -> InputError:
@@ -92,8 +97,10 @@ def columns_by_length(records: Sequence[Record]) -> list[str]:
     lengths: Counter[str] = Counter()
     for _, fields in records:
         named = {name: x for name, x in fields.items() if name and not name.isdecimal()}
-        is_header = all(len(name) < 30 for name in named)  # and not a first row of sentences
-        for name, value in (named if named and is_header else fields).items():
-            if name.isdecimal() or (is_header and name):
-                lengths[name] += len(as_text(value))
+        is_header = all(
+            HEADING.fullmatch(name) for name in named
+        )  # and not a first row of sentences
+        numbered = {name: x for name, x in fields.items() if name.isdecimal()}
+        for name, value in (named if named and is_header else numbered).items():
+            lengths[name] += len(as_text(value))
     return [name for name, _ in lengths.most_common()]

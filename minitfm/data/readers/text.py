@@ -1,6 +1,7 @@
 """From bytes to text, and from text to lines."""
 
 import codecs
+import functools
 import json
 import logging
 import re
@@ -14,7 +15,8 @@ from minitfm.errors import InputError
 
 BLOCK_BYTES, SAMPLE_BYTES = 1 << 18, 1 << 14
 DAMAGED = "\ufffd"  # what stands in for bytes that the encoding does not allow
-warn = logging.getLogger("minitfm").warning  # on stderr, unless a program says otherwise
+WHOLE, HALVES = "[^\0-\x7f\udc80-\udcff]", "[\udc80-\udcff]"  # beyond ASCII: characters, bad bytes
+warn = functools.cache(logging.getLogger("minitfm").warning)  # once, though a file is read twice
 
 
 @dataclass
@@ -64,10 +66,20 @@ class TextReader:
                 yield [line.rstrip("\r\n").lstrip("\ufeff") for line in lines]
 
     def _guess(self, sample: bytes) -> str:
+        # Other bytes seldom spell UTF-8 by chance, and chardet gives it up at the first bad byte.
+        text = sample[:SAMPLE_BYTES].decode("utf-8", "surrogateescape")
+        spelled, damaged = (len(re.findall(kind, text)) for kind in (WHOLE, HALVES))
+        if spelled >= max(damaged, 1) and "\0" not in text:
+            return "utf-8"
         import chardet
 
         if not hasattr(chardet, "EncodingEra"):  # Colab's, version 5, which often guesses wrong
-            return self._unicode(sample[:SAMPLE_BYTES])
+            if (wide := json.detect_encoding(sample)) != "utf-8":  # by a mark, or by its zeros
+                return wide
+            raise InputError(
+                f"{self.name} is not UTF-8. Name its encoding, as in --encoding cp1252, or to have "
+                "it guessed, run `pip install --upgrade chardet`."
+            )
         era = chardet.EncodingEra.MODERN_WEB
         guess = chardet.detect(
             sample, encoding_era=era, max_bytes=SAMPLE_BYTES, prefer_superset=True
@@ -80,20 +92,5 @@ class TextReader:
             warn(
                 f"{self.name} is not UTF-8, and was read as {encoding}: {words!r}. If that looks "
                 "wrong, name the encoding, as in --encoding cp1250 or --encoding utf-8."
-            )
-        return encoding
-
-    def _unicode(self, sample: bytes) -> str:
-        encoding = json.detect_encoding(sample)  # by its byte-order mark, or where its zeros are
-        try:
-            text = codecs.getincrementaldecoder(encoding)().decode(
-                sample, len(sample) < SAMPLE_BYTES
-            )
-        except UnicodeError:
-            text = "\0"
-        if "\0" in text:
-            raise InputError(
-                f"{self.name} is not UTF-8. Name its encoding, as in --encoding cp1252, or to have "
-                "it guessed, run `pip install --upgrade chardet`."
             )
         return encoding

@@ -41,11 +41,17 @@ def rows(file: File, request: Request | None, report: Report) -> Iterator[Row]:
             workbook = openpyxl.load_workbook(content, read_only=True, data_only=True)
         sheets = {s: _promise(s, request) for s in workbook if s.sheet_state == "visible"}
         sheet = max(sheets, key=sheets.__getitem__)
-        if others := [s.title for s in sheets if s is not sheet and any(sheets[s][:2])]:
-            report.notes.append(
-                f"read sheet {sheet.title!r}, and not {', '.join(map(repr, others))}. "
-                "To use another, save it as a file of its own."
+        others = [s for s in sheets if s is not sheet and any(sheets[s][:2])]
+        if alike := [
+            s.title for s in others if sheets[s][0] == sheets[sheet][0] and sheets[s][1] > 1
+        ]:
+            report.faults.append(
+                f"the sheets {sheet.title!r} and {alike[0]!r} both hold a table. Put their rows "
+                "in one sheet, or save the one that you want as a file of its own."
             )
+        elif others:
+            titles = ", ".join(repr(s.title) for s in others)
+            report.notes.append(f"read sheet {sheet.title!r}, and not {titles}.")
         yield from _sheet_rows(sheet)
     except (InputError, MemoryError):
         raise

@@ -9,6 +9,7 @@ import numpy as np
 
 from minitfm import models
 from minitfm.context import no_grad
+from minitfm.data.corpus import RULES
 from minitfm.data.dataset import Example
 from minitfm.data.image_folder import LAYOUT, LabelledImages, load_image_folder
 from minitfm.data.images import ImageProcessor
@@ -40,16 +41,15 @@ class Classification(Task):
                 f"from so few texts. If the columns are the wrong way round, give --pair {turned}."
             )
         super().check()
+        self.numbers(self.data.val + self.data.test, sorted({e.label for e in self.data.train}))
 
     def numbers(self, part: Sequence[Example], labels: Sequence[str]) -> list[int]:
-        """Each example's label, as its place among the model's. A table may give that itself."""
+        """Each example's label, as its place among these."""
         places = {label: place for place, label in enumerate(labels)}
-        if places.keys().isdisjoint(self.data.labels) and not any(map(str.isdecimal, labels)):
-            places = {str(place): place for place in places.values()}
         if stranger := next((each for each in part if each.label not in places), None):
             raise InputError(
-                f"{stranger.place} has the label {stranger.label!r:.40}, and this model knows only "
-                f"{', '.join(labels[:10])}{', ...' * (len(labels) > 10)}. Use its labels."
+                f"{stranger.place} has the label {stranger.label!r:.40}, which is not among those trained on: "
+                f"{', '.join(labels[:10])}{', ...' * (len(labels) > 10)}. Mend it, or leave it out."
             )
         return [places[each.label] for each in part]
 
@@ -57,6 +57,10 @@ class Classification(Task):
         return {"val_accuracy": float(np.mean(np.equal(*_true_and_guessed(pipeline, batches))))}, []
 
     def figures(self, pipeline: Any, test: Test) -> dict[str, Any]:
+        if test.is_published and {*self.data.labels}.isdisjoint(pipeline.labels):
+            names = {str(number): name for number, name in enumerate(pipeline.labels)}  # id2label
+            content = [e._replace(label=names.get(e.label, e.label)) for e in test.content]
+            test = test._replace(content=content)
         examples = self.examples(
             test.content, pipeline, pipeline.model.config.context, warnings.warn
         )
@@ -86,7 +90,7 @@ class ImageClassification(Classification):
         )
 
     @classmethod
-    def read(cls, data: Any, pair: str | None, encoding: str | None) -> Task:
+    def read(cls, data: Any, pair: str | None, encoding: str | None, rules: int = RULES) -> Task:
         if pair or encoding:
             raise InputError(f"this model learns from images, not from text. {LAYOUT}")
         return cls(load_image_folder(data))
@@ -128,7 +132,7 @@ class TextClassification(Classification):
         return super().published_settings(config).changed(recipe)
 
     @classmethod
-    def read(cls, data: Any, pair: str | None, encoding: str | None) -> Task:
+    def read(cls, data: Any, pair: str | None, encoding: str | None, rules: int = RULES) -> Task:
         return cls(load_labelled_text(Source(data, encoding), pair))
 
     def fitted(self, settings: Settings) -> Settings:

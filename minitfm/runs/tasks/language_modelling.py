@@ -17,10 +17,13 @@ from minitfm.data.conversations import (
     load_conversations,
     refuse_conversations,
 )
+from minitfm.data.corpus import RULES
 from minitfm.data.dataset import NoSuchColumns
 from minitfm.data.labelled_text import load_labelled_text
 from minitfm.data.load_corpus import paths_in
 from minitfm.data.readers.reading import counted
+from minitfm.data.readers.tables import SUFFIXES
+from minitfm.data.readers.text import DAMAGED
 from minitfm.data.running_text import WHOLE, Text, load_text
 from minitfm.data.seen import long_lines
 from minitfm.data.source import Source
@@ -37,6 +40,7 @@ from minitfm.runs.tasks.task import Stored, Task, Test, Warn
 from minitfm.runs.tasks.validation import BATCH_TOKENS, Validator, loss_figures, spread
 
 LONGEST_CONVERSATION = 2048  # tokens, unless `window` says otherwise. It bounds a step's memory
+AS_IT_IS = f"To learn the file as it is, add --pair {WHOLE}."
 
 
 class LanguageModelling(Task):
@@ -48,25 +52,27 @@ class LanguageModelling(Task):
     columns = "conversations, name the question and the answer"
 
     @classmethod
-    def read(cls, data: Any, pair: str | None, encoding: str | None) -> Task:
+    def read(cls, data: Any, pair: str | None, encoding: str | None, rules: int = RULES) -> Task:
         """A table is running text only if `pair` says so: it names one column, or "none"."""
         source = Source(data, encoding)
         if pair == WHOLE or not (pair or source.has_tables):
-            return cls(load_text(source))
+            return cls(load_text(source, WHOLE, rules))
         if not source.has_tables and "," not in str(pair):
             raise InputError(
                 f"{source.description} is running text, with no columns. Leave out --pair."
             )
         try:
             if pair and "," not in pair and not holds_conversations(source, pair):
-                return cls(load_text(source, pair))
+                return cls(load_text(source, pair, rules))
             return cls.read_table(source, pair)
         except NoSuchColumns as table:
-            raise InputError(
-                f"{table.has}. To learn {cls.columns}, as in --pair {table.pair}. For running "
-                f"text, name one column, as in --pair {table.longest}, or add --pair {WHOLE} to "
-                "learn the file as it is."
-            ) from None
+            both = f"To learn {cls.columns}, as in --pair {table.pair}. " * ("," in table.pair)
+            one = f"For running text, name one column, as in --pair {table.longest}."
+            raise InputError(f"{table.has}. {both}{one} {AS_IT_IS}") from None
+        except InputError as error:
+            if pair or source.files[0].suffix in SUFFIXES:
+                raise
+            raise InputError(f"{error} It is read as a table, by its lines. {AS_IT_IS}") from error
 
     @classmethod
     def read_table(cls, source: Source, pair: str | None) -> Task:
@@ -83,6 +89,11 @@ class LanguageModelling(Task):
             raise InputError(
                 f"{self.data.description}: {useful} characters are too few to train on. Add text."
             )
+        if (damaged := self.data.whole.count(DAMAGED)) > len(self.data.whole) / 1000:
+            raise InputError(
+                f"{self.data.description} has {damaged:,} damaged characters, as if its parts had "
+                "different encodings. Save it all as UTF-8, or give another --encoding."
+            )
 
     def shortage(self) -> str | None:
         few = len(self.data.train) < 200_000
@@ -92,15 +103,13 @@ class LanguageModelling(Task):
         return self.data.train
 
     def adapted(self, start: Stored, name: str, warn: Warn) -> Stored:
-        require_spelled(
-            [(PIECE.findall(self.data.train + self.data.val), start.tokenizer)], name, warn
-        )
+        require_spelled([(PIECE.findall(self.data.whole), start.tokenizer)], name, warn)
         return start
 
     def examples(self, part: str, pipeline: Any, window: int, warn: Warn) -> NextTokens:
         windows = self.windows(part, pipeline.tokenizer, window)
         if windows.tokens < 2:
-            raise InputError("the text, or its last tenth, is under two tokens long. Add text.")
+            raise InputError("the text, or its held-out tenth, is under two tokens long. Add text.")
         return windows
 
     def validator(self, pipeline: Any, settings: Settings, warn: Warn) -> Validator:
@@ -113,19 +122,21 @@ class LanguageModelling(Task):
 
     def part(self, split: str) -> tuple[str, str]:
         text: Text = self.data
-        return (text.train + text.val, "all") if split == "all" else (text.val, "the last tenth")
+        return (text.whole, "all") if split == "all" else (text.val, "the tenth")
 
     def figures(self, pipeline: Any, test: Test) -> dict[str, Any]:
         """Each token but the first is predicted once, in windows that lie end to end."""
         text, tokenizer, context = test.content, pipeline.tokenizer, pipeline.model.config.context
         # A character that only the run's own held-out text has is unknown, as it was in validation.
         spelled = tokenizer.encode(text) if test.is_own else encoded(text, tokenizer)
-        ids = np.array([*tokenizer.opening, *spelled], int)
-        if len(ids) < 2:
+        opening = list(tokenizer.opening)
+        if len(opening) + len(spelled) < 2:
             raise InputError("the text is under two tokens long, so there is nothing to predict.")
-        *whole, last = (
-            ids[first : first + context + 1] for first in range(0, len(ids) - 1, context)
-        )
+        # Each window begins as a text does, or else with the last token of the window before it.
+        overlap = 0 if opening else 1
+        room = max(context + 1 - len(opening), overlap + 1)
+        starts = range(0, len(spelled) - overlap, room - overlap)
+        *whole, last = (np.array(opening + spelled[first : first + room]) for first in starts)
         rows = max(BATCH_TOKENS // context, 1)
         batches = [Windows(np.stack(whole[i : i + rows])) for i in range(0, len(whole), rows)]
         figures = _per_token(pipeline.model, [*batches, Windows(last[None])], len(text))

@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, NamedTuple
 
+from minitfm.data.corpus import RULES
 from minitfm.data.held_out import refuse_named_test
 from minitfm.data.readers.reading import counted
 from minitfm.data.seen import Seen
@@ -18,7 +19,7 @@ from minitfm.runs.settings import Recipe, Settings, TextConfig
 from minitfm.runs.tasks.validation import BATCH_TOKENS, MOST_EXAMPLES, Validator, spread
 
 Warn = Callable[[str], None]
-Known = Mapping[str, str | None]  # the fingerprint of each model's data, and its --pair
+Known = Mapping[str, Any]  # the record of each model's data, by its fingerprint
 FINE_TUNING_RATE = 1.5e-3  # of 5e-4, this and 3e-3, it validated best on 2,000 Tatoeba pairs
 
 
@@ -41,6 +42,7 @@ class Test(NamedTuple):
     content: Any
     description: str
     is_own: bool = False  # it is from the data that the model was trained on
+    is_published: bool = False  # the model has no data of its own
     languages: Sequence[str] = ()  # if the user has said which side is the source
 
 
@@ -88,7 +90,7 @@ class Task:
     # The data
 
     @classmethod
-    def read(cls, data: Any, pair: str | None, encoding: str | None) -> "Task":
+    def read(cls, data: Any, pair: str | None, encoding: str | None, rules: int = RULES) -> "Task":
         """It may be a related task that the data turns out to be for."""
         raise NotImplementedError
 
@@ -193,18 +195,20 @@ class Task:
         if not content:
             raise InputError(f"{task.data.description} has too little for that. Add --split all.")
         why = ", which training holds out" * (is_own and split != "all")
-        return Test(task, content, f"{which} of {task.data.description}{why}", is_own)
+        return Test(task, content, f"{which} of {task.data.description}{why}", is_own, not known)
 
     @classmethod
     def read_to_score(
         cls, data: Any, pair: str | None, encoding: str | None, known: Known
     ) -> "Task":
-        """With the columns that a model was trained on, if it has them and none are named."""
-        for columns in () if pair else known.values():
+        """As a model read it, if it is its own. Other tables get its columns, if they have them."""
+        for record in known.values():
             with suppress(InputError):
-                task = cls.read(data, columns, encoding)
-                if columns != cls.usual_pair or task.data.fingerprint in known:
+                task = cls.read(data, pair or record.pair or cls.usual_pair, encoding, record.rules)
+                if task.data.fingerprint == record.fingerprint:
                     return task
+                if task.data.pair != cls.usual_pair:
+                    return cls.read(data, task.data.pair, encoding)
         return cls.read(data, pair, encoding)
 
     def part(self, split: str) -> tuple[Any, str]:

@@ -2,8 +2,6 @@
 
 # mypy: disable-error-code="assignment"
 import itertools
-import unicodedata
-import warnings
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -13,12 +11,12 @@ from minitfm import models
 from minitfm.data import checks
 from minitfm.data.batching import Examples
 from minitfm.data.conversations import refuse_conversations
-from minitfm.data.corpus import Corpus, Pairs
+from minitfm.data.corpus import RULES, Corpus, Pairs
 from minitfm.data.held_out import pairs_to_score
-from minitfm.data.load_corpus import load_corpus, name_of, paths_in
+from minitfm.data.load_corpus import name_of, paths_in, read_corpus
 from minitfm.data.readers.languages import language_of, parse_pair
 from minitfm.data.seen import Seen
-from minitfm.data.tokenizer import Tokenizer, require_spelled
+from minitfm.data.tokenizer import Tokenizer, composed, require_spelled
 from minitfm.data.variations import VariedExamples
 from minitfm.errors import InputError
 from minitfm.pipelines.long_lines import sentences_in
@@ -63,9 +61,11 @@ class Translation(Task):
         )
 
     @classmethod
-    def read(cls, data: Any, pair: str | None, encoding: str | None) -> Task:
+    def read(cls, data: Any, pair: str | None, encoding: str | None, rules: int = RULES) -> Task:
         try:
-            return cls(data if isinstance(data, Corpus) else load_corpus(data, pair, encoding))
+            return cls(
+                data if isinstance(data, Corpus) else read_corpus(data, pair, encoding, rules)
+            )
         except InputError as error:
             if len(paths := paths_in(data)) != 1:
                 raise
@@ -104,9 +104,13 @@ class Translation(Task):
         return default_settings(len(self.data.train), self.tokens_in(self.data.train), budget)
 
     def fitted(self, settings: Settings) -> Settings:
-        """A line is translated a sentence at a time only if the pairs show that to be right."""
+        """A line is translated sentence by sentence only if the pairs go so."""
         pairs, (ours, theirs) = _sample(self.data.train, 500), self.data.languages
-        uneven = [len(sentences_in(a, ours)) > len(sentences_in(b, theirs)) for a, b in pairs]
+        uneven = [
+            len(sentences_in(a, ours)) > len(sentences_in(b, theirs))
+            or (a != b and not any(map(str.isalpha, a)))
+            for a, b in pairs
+        ]
         return settings.changed({"split": np.mean(uneven) <= MOST_UNEVEN})
 
     def new_tokenizer(self, settings: Settings) -> tuple[Tokenizer, str]:
@@ -117,13 +121,13 @@ class Translation(Task):
         pairs, tokenizer, languages = self.data.train, start.tokenizer, self.data.languages
         sides = (pairs.sources, tokenizer), (pairs.targets, tokenizer.for_targets)
         require_spelled(sides, name, warn)
-        if start.data and (fault := other_languages(name, start.data.languages, languages)):
-            warn(fault)
-        if reads_better_reversed(self.open(*start), self.data.val):
-            warn(
-                "the starting model translates these pairs the other way round. Unless you mean to "
-                "turn it, swap the two files, or the columns with --pair 2,1."
+        if not self.data.pair and reads_better_reversed(self.open(*start), self.data.val):
+            raise InputError(
+                f"{name} translates these pairs the other way round. Give --pair 2,1, or if you "
+                "mean to turn the model, --pair 1,2."
             )
+        if start.data and (change := other_languages(name, start.data.languages, languages)):
+            warn(change)
         return start
 
     def training_examples(self, pipeline: Any, settings: Settings, warn: Warn) -> Examples:
@@ -150,10 +154,10 @@ class Translation(Task):
             limit, hint = settings.search.max_length, "Raise max_length with --set."
             raise InputError(f"every validation pair is longer than {limit} subwords. {hint}")
         sources = [pairs.sources[row] for row in examples.rows]
-        bleu = bleu_against([pairs.targets[row] for row in examples.rows])
+        bleu = bleu_against([composed(pairs.targets[row]) for row in examples.rows])
 
         def glance() -> tuple[dict[str, float], list[str]]:
-            written = pipeline.translate(sources, beam=1, split=False)
+            written = pipeline.hypotheses(sources, beam=1)
             samples = spread(list(zip(sources, written, strict=True)), 2)
             return {"val_bleu": bleu(written)}, ["  →  ".join(sample) for sample in samples]
 
@@ -169,19 +173,15 @@ class Translation(Task):
         pipeline: Any,
         known: Known,
     ) -> Test:
-        """Pairs are scored as they stand, as sacreBLEU would score them, but not in silence."""
         data = data.data if isinstance(data, Task) else data
         pairs, which = pairs_to_score(data, pair, split, pipeline.languages, known, encoding)
-        if blank := sum(not (source and target) for source, target in pairs):
-            _warn(
-                f"one side is blank in {blank:,} of these pairs, which changes the score. "
-                "Fill it in, or delete the pair."
-            )
-        if apart := sum(not unicodedata.is_normalized("NFC", target) for target in pairs.targets):
-            _warn(
-                f"{apart:,} of the references store an accent apart from its letter, so those "
-                "words match no translation and the score is too low. Convert the file to NFC."
-            )
+        # A pair with a blank side tests nothing. A translation has its accents composed.
+        kept = [(source, composed(target)) for source, target in pairs if source and target]
+        if not kept:
+            raise InputError(f"one side is blank in {which}.")
+        if blank := len(pairs) - len(kept):
+            which += f", less {blank:,} with one side blank"
+        pairs = Pairs(*map(list, zip(*kept, strict=True)))
         named = [side.name for side in parse_pair(pair)] if pair else getattr(data, "languages", ())
         return Test(cls(data), pairs, which, languages=named)
 
@@ -190,18 +190,17 @@ class Translation(Task):
     ) -> Evaluation:
         pairs, beam, prefix = test.content, decoding["beam"], decoding["prefix"].strip()
         if fault := other_languages(name, pipeline.languages, test.languages):
-            _warn(fault)
+            raise InputError(f"{fault} To score them anyway, number the sides, as in --pair 1,2.")
         # A published model has no direction of its own: its prefix gives it one.
-        if pipeline.corpus_fingerprint and reads_better_reversed(pipeline, pairs):
-            fault = (
-                f"these pairs seem to be the wrong way round: {name} translates "
-                f"{' to '.join(pipeline.languages)}, and fits them far better reversed."
+        is_unsaid = pipeline.corpus_fingerprint and not test.languages
+        if is_unsaid and reads_better_reversed(pipeline, pairs):
+            raise InputError(
+                f"these pairs are the wrong way round: {name} translates "
+                f"{' to '.join(pipeline.languages)}, and fits them far better reversed. "
+                "Give --pair 2,1, or if they are right, --pair 1,2."
             )
-            if not test.languages:
-                raise InputError(f"{fault} Swap the two files, or the columns with --pair 2,1.")
-            _warn(fault)
 
-        written = pipeline.translate(pairs.sources, split=False, **decoding)
+        written = pipeline.hypotheses(pairs.sources, **decoding)
         figures = score(written, pairs.targets)._asdict() | {"beam": beam or pipeline.search.beam}
         examples = _examples(
             pipeline, Pairs([f"{prefix} {s}".strip() for s in pairs.sources], pairs.targets)
@@ -223,7 +222,7 @@ class Translation(Task):
     def showcase(self, pipeline: Any) -> tuple[list[str], list[list[Any]]]:
         corpus, lines = self.data, ["Sentences that the model was not trained on:"]
         shown = _sample(pairs := corpus.test or corpus.val, 5)
-        written = pipeline.translate(shown.sources, split=False)
+        written = pipeline.hypotheses(shown.sources)
         for (source, reference), text in zip(shown, written, strict=True):
             lines += ["", f"  {source}", f"  {text}"]
             lines += [f"  (reference: {reference})"] * (text != reference)
@@ -273,7 +272,3 @@ def _examples(translator: Translator, pairs: Pairs) -> Examples:
 
 def _sample(pairs: Pairs, most: int) -> Pairs:
     return Pairs(spread(pairs.sources, most), spread(pairs.targets, most))
-
-
-def _warn(text: str) -> None:
-    warnings.warn(text, stacklevel=2)

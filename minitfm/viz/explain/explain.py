@@ -1,10 +1,10 @@
 """`minitfm.explain`: what can be explained, and the way from a text to its page."""
 
-import os
 from pathlib import Path
 from typing import Any
 
 from minitfm.errors import InputError
+from minitfm.files import writable, write_file
 from minitfm.models import LanguageModel, Transformer
 from minitfm.pipelines.base import Pipeline, encoded
 from minitfm.pipelines.generator import TextGenerator
@@ -29,7 +29,8 @@ def explain(
 
     `model` is what `load` takes, or what it returns.
     """
-    path = _writable(out)
+    if (path := writable(out)).suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"explain writes a web page, not {out}. Name a file that ends in .html.")
     if not isinstance(text, str) or not text.strip():
         raise InputError(
             f'there is no text to explain. Give 1 to {MOST_TOKENS} tokens, such as "A dog runs."'
@@ -40,11 +41,7 @@ def explain(
         family = task_in(find(model))  # which reads no weights
         _require_a_writer(family.model, f"{model} is {family.in_words}")
         model = load(model, architecture=architecture)
-    html = page(story(model, text))
-    try:
-        path.write_text(html, encoding="utf-8")
-    except OSError as error:
-        raise InputError(f"cannot write {out}: {error.strerror}. Name another file.") from None
+    write_file(path, page(story(model, text)).encode(errors="replace"))
     return path
 
 
@@ -102,17 +99,3 @@ def _require_a_writer(kind: type, what: str) -> None:
             f"{what}, which writes no text. Give explain a translator or a language model, "
             "or look inside this one with minitfm.watch."
         )
-
-
-def _writable(out: str | Path) -> Path:
-    """Checked before the work is done, so that none is lost."""
-    path = Path(out).expanduser()
-    if os.path.isdir(path):
-        raise InputError(f"{out} is a folder. Name a file, such as {path / 'explain.html'}.")
-    if path.suffix.lower() not in (".html", ".htm"):
-        raise InputError(f"explain writes a web page, not {out}. Name a file that ends in .html.")
-    if not os.path.isdir(path.parent):
-        raise InputError(f"there is no folder {path.parent}. Make it, or name another file.")
-    if not os.access(path if os.path.exists(path) else path.parent, os.W_OK):
-        raise InputError(f"cannot write {out}: permission denied. Name another file.")
-    return path
