@@ -5,7 +5,7 @@ from pathlib import Path
 
 
 class InputError(ValueError):
-    """A file, setting or argument is at fault. The message names the cause and the hint.
+    """A file, setting or argument is at fault. The message names the cause and what to do.
 
     The command line prints it with no traceback and exits with status 2.
     """

@@ -74,7 +74,7 @@ def reuse_freed_memory() -> None:
 
 @functools.cache
 def gpu_problem() -> str | None:
-    """Why no GPU can be used, with the hint, or None if one has just computed a right answer."""
+    """Why no GPU can be used, with what to do, or None if one has just computed a right answer."""
     if importlib.util.find_spec("cupy") is None:  # a broken one must not be given a second
         return (
             "CuPy is not installed. In the minitfm folder run `pip install '.[cuda13]'`, or "
@@ -84,7 +84,7 @@ def gpu_problem() -> str | None:
         import cupy
 
         if int(cupy.__version__.partition(".")[0]) < OLDEST_CUPY:
-            return f"CuPy {cupy.__version__} is too old. Run `minitfm doctor` for the hint"
+            return f"CuPy {cupy.__version__} is too old. Run `minitfm doctor` for advice"
         if cupy.cuda.runtime.driverGetVersion() == 0:  # CuPy would call it "insufficient"
             return "there is no NVIDIA driver. Install one, and check it with nvidia-smi"
         if cupy.cuda.runtime.getDeviceCount() == 0:
@@ -93,7 +93,7 @@ def gpu_problem() -> str | None:
         if float((twos @ twos)[0, 0]) != 8:
             return "the GPU computed a wrong product. Reinstall its driver"
     except Exception as error:  # each missing piece of CUDA fails with its own kind of error
-        return f"CuPy failed ({first_line(error)}). Run `minitfm doctor` for the hint"
+        return f"CuPy failed ({first_line(error)}). Run `minitfm doctor` for advice"
     return None
 
 

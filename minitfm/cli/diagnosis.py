@@ -1,4 +1,4 @@
-"""What `minitfm doctor` looks at. Each piece is tried for real, and each lack comes with its hint.
+"""What `minitfm doctor` looks at. Each piece is tried for real, and each lack comes with its cure.
 
 The GPU's pieces are examined in the order in which they depend on one another, up to the first
 that is not right: what follows could only fail for the same reason.

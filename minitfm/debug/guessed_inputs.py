@@ -127,9 +127,7 @@ def _runs(op: Op, inputs: dict[str, Any]) -> Any:
     except Exception:  # the user's code, on inputs that it may not be meant for
         return None
     if not (isinstance(returned, tuple) and len(returned) == 2 and callable(returned[1])):
-        raise InputError(
-            f"{op.__name__} must return its result and its backward function, as in `return y, backward`."
-        )
+        raise InputError(f"{op.__name__} must return two things, as in `return y, backward`.")
     return returned if is_finite else None
 
 

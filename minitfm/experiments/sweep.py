@@ -127,7 +127,8 @@ def _runs(common: Request, variants: list[dict[str, Any]]) -> dict[str, Request]
     requests = [replace(common, settings={**common.settings, **variant}) for variant in variants]
     keywords = {key for request in requests for key in request.keywords}
     code = (x for variant in variants for x in variant.values() if isinstance(x, Code))
-    labels, runs = labels_of({(each.noted, each.digest) for each in code}), {}
+    labels = labels_of({(each.noted, each.digest) for each in code})
+    runs: dict[str, Request] = {}
     for request, variant in zip(requests, variants, strict=True):
         request = replace(request, preset=variant.get("preset", common.preset))
         idle = keywords - request.possible.flat().keys()

@@ -1,7 +1,7 @@
 """Text in, text out: a model, its tokenizer, and the search that joins them."""
 
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
 from pathlib import Path
@@ -148,27 +148,28 @@ class Translator(Pipeline):
         limit = max(self.search.max_length - len(tokenizer.encode(prefix.strip())), 1)
         is_of_words = self.search.split and tokenizer.is_of_words
 
-        def parts_of(line: str, number: int) -> Iterator[Part]:
+        def parts_of(line: str, number: int) -> list[Part]:
             if not isinstance(line, str):
                 raise InputError(f"line {number} is {line!r}, not text. Pass a list of strings.")
             is_whole = not split and len(tokenizer.encode(line.strip())) <= limit
-            sentences = [line.strip()] if is_whole else sentences_in(line, language)
+            sentences, parts = [line.strip()] if is_whole else sentences_in(line, language), []
             for sentence in sentences:
                 before, text, after = (
                     without_lone_marks(sentence) if sentences[1:] else ("", sentence, "")
                 )
-                if not any(map(str.isalpha, text)) and is_of_words:
-                    yield Part([], sentence)  # such as "7" or "...": there is nothing to translate
+                if is_of_words and not any(map(str.isalpha, text)):
+                    parts.append(Part([], sentence))  # such as "7" or "...": nothing to translate
                 elif ids := tokenizer.encode(text):
-                    if len(ids) > limit:
-                        warnings.warn(
-                            f"line {number} has {len(ids)} subwords in one piece, and this model "
-                            f"takes {limit} at once, so it was translated in parts.",
-                            stacklevel=2,
-                        )
-                    yield from Part(ids, before, after).divided(tokenizer, limit)
+                    parts += Part(ids, before, after).divided(tokenizer, limit)
+            if len(parts) > (len(sentences) if split else 1):
+                warnings.warn(
+                    f"line {number} has more subwords than the {limit} that this model takes at "
+                    f"once, so it was translated in {len(parts)} parts.",
+                    stacklevel=2,
+                )
+            return parts
 
-        return [list(parts_of(line, number)) for number, line in enumerate(lines, first_number)]
+        return [parts_of(line, number) for number, line in enumerate(lines, first_number)]
 
     def _endings(
         self,

@@ -116,7 +116,7 @@ def test_a_picture_that_is_open_in_a_viewer_does_not_end_the_run(tmp_path, monke
         replace(draft, path)
 
     monkeypatch.setattr(os, "replace", replace)
-    monkeypatch.setattr(storage, "PAUSES", [0])
+    monkeypatch.setattr("minitfm.files.PAUSES", [0])
     assert train_small(tmp_path / "run", quiet=False).translate(["A dog."])
     assert "open in a viewer" in capsys.readouterr().err
 

@@ -33,7 +33,7 @@ def test_with_no_gpu_it_gives_the_cpu_half_and_says_why(cli, small_bench):
 @pytest.mark.parametrize("file", ["bench.pdf", "nowhere/bench.png"])
 def test_a_plot_that_cannot_be_written_is_refused_before_anything_is_timed(cli, file):
     result = cli("bench", "--plot", file)
-    assert (result.status, result.out) == (2, "") and "--plot" in result.err
+    assert (result.status, result.out) == (2, "") and file.partition("/")[0] in result.err
 
 
 def test_the_clock_waits_for_the_device_and_ignores_the_warm_up_and_a_freak(monkeypatch):

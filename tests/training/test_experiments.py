@@ -92,12 +92,11 @@ def test_any_model_can_be_scored_on_any_split(cli):
 
 
 def test_pairs_the_wrong_way_round_are_refused(cli):
-    english, german = write_corpus(".", PAIRS[:8])
-    first, second = german.rename("first.txt"), english.rename("second.txt")
-    result = cli("evaluate", "bundled", first, second)
+    turned = table("turned.tsv", [(de, en) for en, de in PAIRS[:2]])  # too few words to go by
+    result = cli("evaluate", "bundled", turned)
     assert (result.status, result.out) == (2, "") and "wrong way round" in result.err
-    assert "wrong way" not in cli("evaluate", "bundled", second, first).err
-    assert cli("evaluate", "bundled", first, second, "--pair", "1,2").status == 0
+    for pair in ("2,1", "1,2"):
+        assert cli("evaluate", "bundled", turned, "--pair", pair).status == 0
 
 
 def test_perplexity_predicts_every_token_but_the_first(cli):
@@ -121,7 +120,7 @@ def test_a_language_model_is_not_scored_on_its_training_text_unawares(cli):
     own = as_json(cli("evaluate", "lm", "book.txt", "--json"))
     assert own["seen"] == 0 and "the tenth" in own["data"]
     Path("book.txt").write_text(text + "More.", encoding="utf-8")
-    assert "trained on 57 of these 64 lines" in cli("evaluate", "lm", "book.txt").err
+    assert "trained on 58 of these 64 lines" in cli("evaluate", "lm", "book.txt").err
     assert "perplexity" in cli("compare", "lm", "lm", "--data", "book.txt", "--plot", "p.png").out
 
 

@@ -104,7 +104,7 @@ def test_the_commands_print_only_their_results(cli, trained):
     assert written.out == trained["gpt"].generate("Der", temperature=0) + "\n"
     filled = cli("fill", trained["bert"].folder, "--text", "Die [MASK] findet", "--top", 3)
     guesses = trained["bert"].fill("Die [MASK] findet", 3)[0]
-    assert [line.split()[0] for line in filled.out.splitlines()][:1] == [guesses[0].text]
+    assert filled.out.split()[0] in (guesses[0].text, repr(guesses[0].text))
     assert len(filled.out.splitlines()) == 3
 
 

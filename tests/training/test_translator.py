@@ -73,7 +73,7 @@ def test_an_over_long_line_is_divided_and_named_never_cut(translator, cli):
 
 @pytest.mark.parametrize("line", ["skateboarders zigzagging " * 30, "字" * 100])
 def test_dividing_a_line_with_no_sentence_breaks_loses_no_token(translator, line):
-    parts = divide(line.strip(), translator.tokenizer, 16)
+    parts = divide(translator.tokenizer.encode(line.strip()), translator.tokenizer, 16)
     assert max(map(len, parts)) <= 16
     assert [i for part in parts for i in part] == translator.tokenizer.encode(line.strip())
 

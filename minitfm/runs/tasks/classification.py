@@ -48,8 +48,8 @@ class Classification(Task):
         places = {label: place for place, label in enumerate(labels)}
         if stranger := next((each for each in part if each.label not in places), None):
             raise InputError(
-                f"{stranger.place} has the label {stranger.label!r:.40}, which is not among those trained on: "
-                f"{', '.join(labels[:10])}{', ...' * (len(labels) > 10)}. Mend it, or leave it out."
+                f"{stranger.place} has the label {stranger.label!r:.40}, which is not among those "
+                f"trained on: {', '.join(labels[:10])}{', ...' * (len(labels) > 10)}. Leave it out."
             )
         return [places[each.label] for each in part]
 
