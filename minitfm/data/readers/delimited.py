@@ -37,51 +37,34 @@ def rows(file: File, request: Request | None, report: Report) -> Iterator[Row]:
 
 
 def _separator(sample: list[str], file: File, request: Request | None) -> str:
-    """The one that reveals a header, or else the one that gives the rows the same width."""
-    tables = {separator: _split_loosely(sample, separator) for separator in SEPARATORS}
-    for rows_from_top in range(1, ROWS_SEARCHED + 1):
-        for separator, rows in tables.items():
-            top, body = rows[:rows_from_top], rows[rows_from_top:]
-            is_table = 2 * sum(len(row) > 1 for row in body) >= len(body)
-            if is_table and looks_like_header(top[-1], request):
-                return separator
+    """The one that reveals a header, or else a tab, or else the one that makes the rows even."""
 
-    evenness = {}
-    for separator, rows in tables.items():
-        split_rows = [row for row in rows if len(row) > 1]
-        if separator in ("\t", "|||") and 2 * len(split_rows) >= len(rows):
-            return separator
+    def fit(separator: str) -> tuple[int, bool, float]:
+        rows = [line.split(separator) for line in sample]
+        if separator in PUNCTUATION:
+            lines = map(_hide_carriage_returns, sample)
+            rows = list(csv.reader(lines, delimiter=separator, skipinitialspace=True))
+        rows = [[cell.strip('"') for cell in row] for row in rows]
+        titles = next((i for i, row in enumerate(rows) if len(row) > 1), len(rows))
+        widths = Counter(len(row) for row in rows if len(row) > 1)
+        is_table = 2 * widths.total() >= len(rows) - titles > 0
+        headers = (
+            i for i, row in enumerate(rows[:ROWS_SEARCHED]) if looks_like_header(row, request)
+        )
+        header = ROWS_SEARCHED - next(headers, ROWS_SEARCHED) if is_table else 0
         # In prose a comma is followed by a space, and between cells it seldom is.
-        is_prose = all(row[1].startswith(" ") for row in split_rows) and separator in PUNCTUATION
-        if split_rows and (not is_prose or file.suffix == ".csv"):
-            widths = Counter(map(len, split_rows))
-            below_titles = rows[min(rows.index(split_rows[0]), len(rows) // 4) :]
-            evenness[separator] = max(widths.values()) / len(below_titles)
-    if evenness and max(evenness.values()) >= 0.8:
-        return max(evenness, key=evenness.__getitem__)
-    for separator in ("\t", *PUNCTUATION):  # a row whose cells have line breaks is several lines
-        header, *rows = csv.reader(map(_hide_carriage_returns, sample), delimiter=separator)
-        is_even = len(header) > 1 and all(len(row) == len(header) for row in rows[:-1])
-        if is_even and any("\n" in cell for row in rows for cell in row):
-            return separator
-    raise InputError(
-        f"{file} seems to have one column: no tab, comma or semicolon divides its lines evenly. "
-        "If the other side is in a second file, give both files."
-    )
+        is_prose = all(f"{separator} " in line for line in sample if separator in line)
+        if not widths or (is_prose and separator in PUNCTUATION and file.suffix != ".csv"):
+            return header, False, 0
+        evenness = max(widths.values()) / (len(rows) - min(titles, len(rows) // 4))
+        return header, separator in SEPARATORS[:2] and 2 * widths.total() >= len(rows), evenness
 
-
-def _split_loosely(lines: list[str], separator: str) -> list[list[str]]:
-    flat = [line.replace("\r", " ").rstrip(" \n") for line in lines]
-    if separator in PUNCTUATION:
-        flat = [
-            re.sub(rf'(^|{separator}) *"([^"]|"")*"(?={separator}|$)', _unquoted, f) for f in flat
-        ]
-    return [[cell.strip('"') for cell in line.split(separator)] for line in flat]
-
-
-def _unquoted(cell: re.Match[str]) -> str:
-    """A quoted cell, without the punctuation that would be taken for a separator."""
-    return cell[1] + re.sub(r'[",;]', "", cell[0]).strip()
+    if fit(best := max(SEPARATORS, key=fit)) < (0, False, 0.8):
+        raise InputError(
+            f"{file} seems to have one column: no tab, comma or semicolon divides its lines "
+            "evenly. If the other side is in a second file, give both files."
+        )
+    return best
 
 
 def _uses_quoting(file: File, separator: str) -> bool:

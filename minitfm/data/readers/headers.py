@@ -32,34 +32,25 @@ def is_heading(cell: str) -> bool:
 
 def named_columns(names: list[str], request: Request | None, file: str) -> tuple[int, int] | None:
     """The source's and the target's column, if `names` is a header that tells."""
-    by_role = [[i for i, name in enumerate(names) if role_of(name) == role] for role in UNNAMED]
-    if by_role[1] and not by_role[0]:  # sentence, translation
-        by_role[0] = [i for i, name in enumerate(names) if is_filler(name)]
+    roles = [[i for i, name in enumerate(names) if role_of(name) == role] for role in UNNAMED]
+    if roles[1] and not roles[0]:  # sentence, translation
+        roles[0] = [i for i, name in enumerate(names) if is_filler(name)]
+    languages = [i for i, name in enumerate(names) if language_of(name)]
+    if len(languages) == 1 and not any(roles):  # beside English, Cebuano is a language
+        languages = [i for i, n in enumerate(names) if language_of(n, however_small=len(n) > 3)]
 
-    if request is None:
-        languages = [i for i, name in enumerate(names) if language_of(name)]
-        if len(languages) == 1 and not any(by_role):  # beside English, Cebuano is a language
-            small = [i for i, name in enumerate(names) if len(name) > 3 and language_of(name, True)]
-            small = sorted({*small, *languages})
-            languages = (
-                small if len({language_of(names[i], True) for i in small}) == 2 else languages
-            )
-        if len({fold(names[i]) for i in languages}) < 2:
-            found = [by_role[0] or languages, by_role[1] or languages]
-        elif len(languages) == 2:
-            is_reversed = "target" in fold(names[languages[0]]).split()  # Target (de), Source (en)
-            found = [[i] for i in (reversed(languages) if is_reversed else languages)]
-        else:
-            found = [languages, languages[1:]]
-    else:
+    if request:
         found = [matches(side, names) for side in request]
         # "source" and "target" will do for a language, but not for a column asked for by name.
-        unclaimed = [[i for i in ids if i not in found[0] + found[1]] for ids in by_role]
-        for index, side in enumerate(request):
-            if not found[index] and side.is_language and not side.column:
-                found[index] = unclaimed[index] or (
-                    unclaimed[1 - index] if found[1 - index] else []
-                )
+        free = [[i for i in ids if i not in found[0] + found[1]] for ids in roles]
+        for this, side in enumerate(request):
+            if not found[this] and side.is_language and not side.column:
+                found[this] = free[this] or free[1 - this] * bool(found[1 - this])
+    elif len({fold(names[i]) for i in languages}) > 1:
+        languages.sort(key=lambda i: "target" in fold(names[i]).split())  # Target (de), Source (en)
+        found = [languages[:1], languages[1:]]
+    else:
+        found = [roles[0] or languages, roles[1] or languages]
 
     if not all(found) or found[0] == found[1]:
         return None
