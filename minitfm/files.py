@@ -11,7 +11,7 @@ from typing import BinaryIO
 from minitfm.errors import InputError
 
 DRAFT = ".draft"  # the ending of a file that is still being written
-LEFTOVERS = DRAFT, ".lock", ".DS_Store", "desktop.ini", "Thumbs.db"  # of a kill, or a file browser
+LEFTOVERS = ".lock", ".DS_Store", "desktop.ini", "Thumbs.db"  # of a kill, or of a file browser
 PAUSES = 0.01, 0.1, 0.5, 1.5  # seconds between tries at a rename
 OF_A_MODEL = ".json", ".jsonl", ".safetensors", ".model", ".spm", ".zip", ".jinja", ".bin"
 OF_A_MODEL_BY_NAME = "vocab.txt", "merges.txt", "curves.png"
@@ -23,7 +23,7 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
 
     A link in the place of either is replaced, and never followed.
     """
-    draft = path.with_name(f".{path.name[:50]}.minitfm{DRAFT}")
+    draft = path.with_name(f".{path.name}.minitfm{DRAFT}")
     try:
         if Path(os.path.abspath(path)).parent in (Path("/dev"), Path("/dev/fd")):
             with path.open("ab") as device:  # such as /dev/stdout, which holds nothing to lose
@@ -32,8 +32,7 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
         draft.unlink(missing_ok=True)
         with draft.open("xb") as file:
             yield file
-            file.flush()
-            os.fsync(file.fileno())
+            _send_to_disk(file)
         with suppress(OSError):  # what was private stays so
             shutil.copymode(path, draft)
         for pause in PAUSES:  # Windows refuses while a virus scanner has the file open
@@ -59,7 +58,12 @@ def write_folder(folder: Path, files: Mapping[str, Iterable[bytes]]) -> None:
     with ExitStack() as drafts:
         for name, pieces in files.items():
             (file := drafts.enter_context(replacing(folder / name))).writelines(pieces)
-            file.flush()
+            _send_to_disk(file)
+
+
+def _send_to_disk(file: BinaryIO) -> None:
+    file.flush()
+    os.fsync(file.fileno())  # a disk may say only now that it is full
 
 
 def unwritable(path: Path, error: OSError) -> InputError:
@@ -70,7 +74,8 @@ def unwritable(path: Path, error: OSError) -> InputError:
 
 
 def is_empty(folder: Path) -> bool:
-    return not folder.is_file() and all(f.name.endswith(LEFTOVERS) for f in folder.glob("*"))
+    held = [file for file in folder.glob("*") if file.suffix != DRAFT]
+    return not folder.is_file() and all(file.name in LEFTOVERS for file in held)
 
 
 def new_folder(name: str | Path, option: str) -> Path:

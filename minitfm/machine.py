@@ -139,6 +139,6 @@ def describe_device(device: str, requested: str = "", operations: float = math.i
         name = cupy.cuda.runtime.getDeviceProperties(cupy.cuda.Device().id)["name"]
         return f"cuda ({name.decode()})"
     if requested == "auto" and operations < SMALL_JOB and importlib.util.find_spec("cupy"):
-        return "cpu (auto looks for no GPU for so small a job)"
+        return "cpu (the job is too small to look for a GPU; --device cuda asks for one)"
     problem = gpu_problem() if requested == "auto" else None
     return f"cpu (no GPU: {problem.split('. ')[0]})" if problem else "cpu"

@@ -125,9 +125,8 @@ def split_dataset(
     missing, findings = [split for split in held_out if not splits[split]], [*findings]
     tests = set(hashes_of(each.key for each in splits["val"] + splits["test"]).tolist())
     copies, strata = defaultdict(list), defaultdict(list)
-    for key, each in zip(
-        hashes_of(e.key for e in splits["train"]).tolist(), splits["train"], strict=True
-    ):
+    keys = hashes_of(each.key for each in splits["train"]).tolist()
+    for key, each in zip(keys, splits["train"], strict=True):
         copies[key].append(each)
     if leaked := sum(len(copies.pop(key, ())) for key in tests):
         findings.append(

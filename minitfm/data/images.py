@@ -14,10 +14,8 @@ if TYPE_CHECKING:
     from PIL import Image
 
 MOST_PIXELS = 80_000_000
-ORIENTATION, TURNS = (
-    274,
-    {2: 0, 3: 3, 4: 1, 5: 5, 6: 4, 7: 6, 8: 2},
-)  # EXIF's tag, and Pillow's turns
+ORIENTATION = 274  # the tag in EXIF
+TURNS = {2: 0, 3: 3, 4: 1, 5: 5, 6: 4, 7: 6, 8: 2}  # from its values to Pillow's
 FORMATS = ["PNG", "JPEG", "WEBP", "GIF", "BMP", "TIFF", "PPM"]  # some others would run a program
 
 

@@ -4,7 +4,7 @@ import itertools
 import json
 import re
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Sized
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -85,10 +85,8 @@ def sweep(
             failures[name] = f"{what}{error}"
             reporter.warn(f"{name} failed: {failures[name]}")
     if not finished:
-        if not any(
-            folder.glob("*/config.json")
-        ):  # so that the command can be put right, and given again
-            (folder / "sweep.json").unlink()
+        if not any(folder.glob("*/config.json")):
+            (folder / "sweep.json").unlink()  # so that the command can be put right
         raise InputError(f"every run failed. The first said: {next(iter(failures.values()))}")
     reporter.note(f"\nScoring {counted(len(finished), 'run')}")
     code = {key: [c for r in runs.values() if (c := r.code.get(key))] for key in KINDS}
@@ -101,7 +99,7 @@ def _with_code(settings: Mapping[str, Any], loaded: dict[Any, Code | None]) -> d
     for key, given in settings.items():
         if key in KINDS and (key, given) not in loaded:
             loaded[key, given] = code_of(key, given)
-    return {k: (k in KINDS and loaded[k, x]) or x for k, x in settings.items() if x is not None}
+    return {k: (k in KINDS and loaded[k, x]) or x for k, x in settings.items()}
 
 
 def _variants(vary: Any, seeds: int, first_seed: int) -> list[dict[str, Any]]:
@@ -109,9 +107,7 @@ def _variants(vary: Any, seeds: int, first_seed: int) -> list[dict[str, Any]]:
     if isinstance(vary, str) or not isinstance(seeds, int):
         raise InputError('write it as in sweep(vary={"heads": [1, 4]}, seeds=3).')
     if isinstance(vary, Mapping):
-        if any(
-            isinstance(x, str | int | float) or callable(x) or not len(x) for x in vary.values()
-        ):
+        if not all(isinstance(x, Sized) and len(x) and type(x) is not str for x in vary.values()):
             raise InputError("give each varied setting a list of values, as in heads=1,2,4.")
         choices = itertools.islice(itertools.product(*vary.values()), MOST_RUNS + 1)
         vary = [dict(zip(vary, values, strict=True)) for values in choices]

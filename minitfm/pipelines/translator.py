@@ -179,10 +179,8 @@ class Translator(Pipeline):
         n: int,
         processor: LogitsProcessor,
     ) -> list[list[Ending]]:
-        opening, spare = (
-            self.tokenizer.encode(prefix.strip()),
-            max(2 * n - 1, 0),
-        )  # two may spell alike
+        opening = self.tokenizer.encode(prefix.strip())
+        spare = max(2 * n - 1, 0)  # two may spell alike
         sources = [opening + part.ids for part in parts if part.ids]
         processor = processor or self.logits_processor
         found = iter(

@@ -140,7 +140,10 @@ def _from_file(text: str, key: str) -> Any:
 
 
 def build(kind: type, config: ModelConfig, seed: Any, **keywords: Any) -> Any:
-    if not takes(kind, config, seed, **keywords):
+    second = [*inspect.signature(kind).parameters.values()][1:2]
+    # In `__init__(self, config, gamma=2.0)`, the seed would be taken for gamma.
+    is_a_setting = any(p.default not in (p.empty, None, 0) and "seed" not in p.name for p in second)
+    if is_a_setting or not takes(kind, config, seed, **keywords):
         call = f"{kind.__name__}({', '.join(['config', 'seed', *keywords])})"
         raise InputError(f"{kind.__name__} is built as {call}. Give its __init__ those arguments.")
     if issubclass(kind, Transformer) and not translates(config):

@@ -82,6 +82,7 @@ def test_the_default_recipe_needs_no_flag_to_be_replayed(corpus, tmp_path, capsy
     assert json.loads((tmp_path / "config.json").read_text())["training"]["optimizer"] == "muon"
 
 
+@pytest.mark.full
 def test_a_run_by_the_clock_times_the_gpu_and_counts_its_embeddings(corpus, tmp_path, monkeypatch):
     monkeypatch.setattr(defaults, "FEWEST_PAIRS", 1)
     monkeypatch.setattr(hardware, "YARDSTICK", hardware.YARDSTICK.changed(SHAPE | {"d_model": 128}))
@@ -94,6 +95,7 @@ def stored_scaling(folder):
     return load_file(folder / "resume.safetensors")["extras/loss_scale"].tolist()
 
 
+@pytest.mark.full
 def test_the_loss_scale_survives_resuming_even_by_way_of_a_cpu(
     corpus, tmp_path, monkeypatch, capsys
 ):
@@ -139,6 +141,7 @@ def test_a_run_resumes_on_the_other_device(corpus, tmp_path, devices):
     np.testing.assert_allclose(losses(tmp_path / "moved"), losses(tmp_path / "whole"), rtol=1e-4)
 
 
+@pytest.mark.full
 def test_a_model_trained_on_a_gpu_translates_alike_with_no_cupy(corpus, tmp_path):
     translator = train(corpus, tmp_path, "auto", precision="auto", validate_every=2, average_last=2)
     assert translator.device == "cuda"

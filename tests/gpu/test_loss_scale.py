@@ -68,6 +68,7 @@ def test_at_a_scale_of_one_an_overflow_is_the_models_own():
     assert first == SKIPPED and np.isnan(second) and scaling(run)[0] == 1
 
 
+@pytest.mark.full
 def test_a_large_batch_keeps_the_gradient_of_its_unlikely_tokens():
     """Averaged over 2,048 tokens, a probability of 1e-5 would round to zero in fp16."""
     moves = []

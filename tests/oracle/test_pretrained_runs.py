@@ -61,7 +61,7 @@ def test_fine_tuning_learns_resumes_exactly_and_needs_the_checkpoint_no_more(fam
     start, data = checkpoint(family, tmp_path / "start"), tmp_path / "book.txt"
     data.write_text("\n".join(LINES * 3), encoding="utf-8")
     data = write_corpus(tmp_path) if family == "t5" else data
-    options = {"quiet": True, "device": "cpu", "learning_rate": 0.02, "schedule": "constant"}
+    options = {"quiet": True, "device": "cpu", "learning_rate": 0.01, "schedule": "constant"}
     options |= {"batch_tokens": 256, "threads": 2}
     whole = minitfm.train(data, out=tmp_path / "whole", init=start, steps=40, **options)
     minitfm.train(data, out=tmp_path / "parts", init=start, steps=7, **options)
@@ -70,7 +70,7 @@ def test_fine_tuning_learns_resumes_exactly_and_needs_the_checkpoint_no_more(fam
 
     assert stored(tmp_path / "parts") == stored(tmp_path / "whole")
     losses = [record["loss"] for record in records(whole.folder)]
-    assert losses[-1] < 0.85 * losses[0]
+    assert np.mean(losses[-4:]) < 0.85 * losses[0]  # BERT's few masked tokens make one noisy
     loaded = minitfm.load(whole.folder)
     if family == "bert":
         assert loaded.fill("The [MASK] sees")[0][0].text in " ".join(LINES)

@@ -118,7 +118,7 @@ def test_a_language_model_is_not_scored_on_its_training_text_unawares(cli):
     options = {"preset": "gpt", "steps": 2, "context": 8, "quiet": True} | SMALL
     minitfm.train("book.txt", out="lm", **options)
     own = as_json(cli("evaluate", "lm", "book.txt", "--json"))
-    assert own["seen"] == 0 and "the tenth" in own["data"]
+    assert own["seen"] == 0 and "the held-out tenth" in own["data"]
     Path("book.txt").write_text(text + "More.", encoding="utf-8")
     assert "trained on 58 of these 64 lines" in cli("evaluate", "lm", "book.txt").err
     assert "perplexity" in cli("compare", "lm", "lm", "--data", "book.txt", "--plot", "p.png").out

@@ -74,6 +74,11 @@ def test_a_full_disk_leaves_what_was_there_and_names_the_file(cli, monkeypatch, 
         assert cli(*command, name).status == 0
 
 
+def test_a_folder_with_another_programs_lock_is_not_empty(cli):
+    Path("project").mkdir(), Path("project/poetry.lock").touch()
+    assert "already exists" in cli("export", "bundled", "--out", "project").err
+
+
 @ON_POSIX
 def test_a_run_from_someone_else_writes_through_no_link(tmp_path):
     run = train_small(tmp_path / "run", steps=1).folder

@@ -184,6 +184,28 @@ def test_a_log_that_the_code_keeps_is_no_part_of_its_digest():
     assert logging(1, 1) is None and code_of("schedule", logging).digest == before
 
 
+class Capped(minitfm.Transformer):
+    def __init__(self, config, seed, cap=5.0):
+        super().__init__(config, seed)
+
+
+class Seedless(minitfm.Transformer):
+    def __init__(self, config, cap=5.0):
+        super().__init__(config)
+
+
+def test_the_seed_is_not_taken_for_a_setting(tmp_path):
+    with pytest.raises(InputError, match=r"built as Seedless\(config, seed\)"):
+        train_small(tmp_path / "run", steps=1, architecture=Seedless)
+
+
+def test_a_sweep_gives_none_to_a_keyword_as_train_does(tmp_path):
+    options = {"out": tmp_path / "s", "steps": 1, "preset": "toy", "quiet": True, "threads": 1}
+    minitfm.sweep(write_corpus(tmp_path), vary={"cap": [None]}, architecture=Capped, **options)
+    (config,) = tmp_path.glob("s/*/config.json")
+    assert json.loads(config.read_text())["keywords"] == {"cap": None}
+
+
 def test_an_idea_and_its_baseline_stand_in_one_table_by_plain_cross_entropy(cli):
     arguments = "--vary", f"architecture=default,{FOCAL}", "gamma=0,2", "--steps", 4, "--json"
     done = cli("sweep", *write_corpus("."), "--out", "s", *arguments, *set_flags(threads=1))

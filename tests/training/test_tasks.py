@@ -141,7 +141,7 @@ def test_a_run_that_read_a_table_as_it_is_goes_on_so(cli):
     config = json.loads(Path("r/config.json").read_text())
     config["data"]["pair"] = None  # as every run of running text had it in format 1
     Path("r/config.json").write_text(json.dumps(config))
-    assert "the tenth" in cli("evaluate", "r", "talk.jsonl").out
+    assert "the held-out tenth" in cli("evaluate", "r", "talk.jsonl").out
     assert cli("train", "talk.jsonl", "--resume", "--out", "r", "--steps", 2).status == 0
 
 

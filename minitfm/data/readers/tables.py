@@ -33,10 +33,8 @@ def is_table(file: File) -> bool:
     if re.match(r'(\[\s*)?\{\s*"[^"\n]*"\s*:', opening):
         return True
     lines = [line.strip() for line in opening.splitlines()[:ROWS_SAMPLED] if line.strip()]
-    for separator in (
-        r"\t",
-        r"[,;](?!\s|$|\d\d\d\b|[\"”’']\s)",
-    ):  # in prose, a space follows a comma
+    # In prose, a space follows a comma.
+    for separator in (r"\t", r"[,;](?!\s|$|\d\d\d\b|[\"”’']\s)"):
         widths = Counter(len(re.findall(separator, line)) for line in lines)
         if any(width and count > max(0.9 * len(lines), 5) for width, count in widths.items()):
             return True
@@ -97,9 +95,7 @@ def columns_by_length(records: Sequence[Record]) -> list[str]:
     lengths: Counter[str] = Counter()
     for _, fields in records:
         named = {name: x for name, x in fields.items() if name and not name.isdecimal()}
-        is_header = all(
-            HEADING.fullmatch(name) for name in named
-        )  # and not a first row of sentences
+        is_header = all(map(HEADING.fullmatch, named))  # and not a first row of sentences
         numbered = {name: x for name, x in fields.items() if name.isdecimal()}
         for name, value in (named if named and is_header else numbered).items():
             lengths[name] += len(as_text(value))

@@ -102,9 +102,8 @@ class ImageClassification(Classification):
         if settings.model.channels not in (1, 3):
             raise InputError("an image's file is grey or in colour. Set channels to 1 or 3.")
         halfway = [127.5] * settings.model.channels  # brings bytes to between −1 and 1
-        return ImageProcessor(
-            self.data.labels, settings.model.image_size, halfway, halfway
-        ), "labels"
+        processor = ImageProcessor(self.data.labels, settings.model.image_size, halfway, halfway)
+        return processor, "labels"
 
     def adapted(self, start: Stored, name: str, warn: Warn) -> Stored:
         if set(labels := self.data.labels) <= set(start.tokenizer.labels):

@@ -122,7 +122,7 @@ class LanguageModelling(Task):
 
     def part(self, split: str) -> tuple[str, str]:
         text: Text = self.data
-        return (text.whole, "all") if split == "all" else (text.val, "the tenth")
+        return (text.whole, "all") if split == "all" else (text.val, "the held-out tenth")
 
     def figures(self, pipeline: Any, test: Test) -> dict[str, Any]:
         """Each token but the first is predicted once, in windows that lie end to end."""
