@@ -2,11 +2,12 @@
 
 import os
 import shutil
+import stat
 import time
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import BinaryIO
+from typing import IO, Any, BinaryIO
 
 from minitfm.errors import InputError
 
@@ -111,6 +112,13 @@ def writable(name: str | Path, reads: Iterable[str | Path | int] = ()) -> Path:
             f"{name} is in use as data or code, and would be overwritten. Name another file."
         )
     return path
+
+
+def is_one_file(read: IO[Any], written: IO[Any]) -> bool:
+    with suppress(OSError):  # a stream in memory has no descriptor
+        found = os.fstat(read.fileno())
+        return stat.S_ISREG(found.st_mode) and os.path.samestat(found, os.fstat(written.fileno()))
+    return False
 
 
 def _holds(read: str | Path | int, path: Path) -> bool:

@@ -26,6 +26,8 @@ def translator():
         ['"Stop!" he said.', '"Why?"', "Nobody knew."],
         ["Dr. Smith met Mr. Jones in St. Louis.", "It was Ali vs. Frazier in No. 5."],
         ['His shirt says "got rocks?" and is red.'],
+        ["(A dog runs.)", "[A cat sleeps.]"],
+        ["He lives in the U.S.", "A cat sleeps…", "She sings."],
         ["It's the dogs' ball.", "Don't take it."],
     ],
 )
@@ -47,6 +49,14 @@ def test_what_has_no_letters_comes_back_as_it_is(translator):
     assert translator.translate(lines) == translator.hypotheses(lines) == lines
     sums = replace(translator, search=replace(translator.search, split=False))
     assert sums.translate(["12 + 7"]) != ["12 + 7"]  # a model whose sources were such
+
+
+def test_what_the_model_cannot_read_is_kept_from_it(translator):
+    (dog,) = translator.translate(["A dog runs."])
+    lines = ['"A dog runs."', "(A dog runs.) [A dog runs.]", "A dog runs 🐶."]
+    assert translator.translate(lines) == [f'"{dog}"', f"({dog}) [{dog}]", f"{dog} 🐶"]
+    with pytest.warns(UserWarning, match="line 1 is in a script"):
+        assert translator.translate(["Собака бежит. A dog runs."]) == [f"Собака бежит. {dog}"]
 
 
 def test_chinese_and_japanese_gain_no_spaces():

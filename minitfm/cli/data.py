@@ -58,7 +58,7 @@ def _dump(contents: Contents) -> None:
 
 def _freeze(contents: Contents, folder: str) -> None:
     for part in contents.parts.values():
-        checks.refuse_faults(part)
+        checks.refuse_faults(part, contents.languages)
     corpus = split_contents(contents)
     files = freeze(corpus, folder)
     show("\n".join(corpus.summary()))

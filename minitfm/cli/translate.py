@@ -25,7 +25,7 @@ from minitfm.cli.options import (
 )
 from minitfm.data.readers.text import DAMAGED, TextReader
 from minitfm.errors import InputError
-from minitfm.files import replacing
+from minitfm.files import is_one_file, replacing
 from minitfm.machine import choose_device
 from minitfm.pipelines.base import tokens_to_translate
 from minitfm.pipelines.translator import Translator
@@ -83,6 +83,8 @@ def run(arguments: Namespace) -> int:
             text = io.TextIOWrapper(file, "utf-8", newline="\n", write_through=True)
             files.callback(text.detach)
             files.enter_context(redirect_stdout(text))
+        elif is_one_file(stream, sys.stdout):
+            raise InputError("the output is added to the input, and would never end. Use --output.")
         _translate(translator, reader.lines(stream), arguments)
     return 0
 

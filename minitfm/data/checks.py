@@ -4,7 +4,9 @@ import numpy as np
 
 from minitfm.data.cleaning import Part
 from minitfm.data.corpus import Pairs
+from minitfm.data.readers.languages import language_of
 from minitfm.data.readers.reading import counted
+from minitfm.data.readers.text import DAMAGED
 from minitfm.data.tokenizer import sample_of
 from minitfm.errors import InputError
 
@@ -29,63 +31,86 @@ def count_overlap(held_out: Part, other: Part) -> int:
     return int((known[nearest] == held_out.source_hashes).sum())
 
 
-def misaligned_stretches(part: Part, surely: bool = False) -> list[tuple[int, int]]:
-    """The first and last line of each stretch in which the two sides seem out of step.
+class Alignment:
+    """How well the lengths of the two sides agree, window by window.
 
-    A long sentence has a long translation (Gale and Church 1993). So a stretch is suspect if its
+    A long sentence has a long translation (Gale and Church 1993). So a window is suspect if its
     lengths agree far better once one side is shifted, or far worse than in the rest of the file.
-    Only the first of those says so `surely`.
     """
-    windows = -(-len(part) // WINDOW)
+
+    def __init__(self, part: Part) -> None:
+        self.places = part.places
+        self.starts = np.linspace(0, len(part), -(-len(part) // WINDOW) + 1).astype(int)
+        # The 10 keeps "Hi." against "Guten Tag." from counting as a gross mismatch.
+        sides = part.sources, part.targets
+        source, target = (np.log(side.byte_lengths() + 10, dtype=np.float32) for side in sides)
+        target -= target.mean() - source.mean()  # some languages take more bytes throughout
+
+        def mismatch(shift: int) -> np.ndarray:
+            gaps = np.abs(source - np.roll(target, shift))
+            return np.add.reduceat(gaps, self.starts[:-1]) / np.diff(self.starts)
+
+        as_given, shifted = mismatch(0), np.array([mismatch(shift) for shift in SHIFTS])
+        self.fits_shifted = shifted.min(0) < 0.65 * as_given
+        self.is_shifted = self.fits_shifted & (as_given > 0.15)  # in a sorted file, all fit well
+        as_by_chance = as_given > 0.85 * shifted.mean(0)
+        # In a file that is sorted by length, a neighbour fits as well as the true partner does.
+        is_sorted = any(np.abs(np.diff(side)).mean() <= 0.05 for side in (source, target))
+        self.is_unrelated = (
+            as_by_chance.mean() > 0.8 and np.median(as_given) > 0.15 and not is_sorted
+        )
+        far_worse = as_given > np.maximum(2.5 * np.quantile(as_given, 0.1), 0.2)
+        self.is_suspect = self.fits_shifted | (as_by_chance & (far_worse | self.is_unrelated))
+
+    def stretches(self, chosen: np.ndarray) -> list[tuple[int, int]]:
+        """The first and the last line of each run of the chosen windows."""
+        runs: list[list[int]] = []
+        for window in np.flatnonzero(chosen).tolist():
+            if runs and window - runs[-1][1] <= 4:  # chance hides a window here and there
+                runs[-1][1] = window
+            else:
+                runs.append([window, window])
+        return [
+            (int(self.places[self.starts[first]]), int(self.places[self.starts[last + 1] - 1]))
+            for first, last in runs
+            if last > first or self.fits_shifted[first]
+        ]
+
+
+def misaligned_stretches(part: Part) -> list[tuple[int, int]]:
     if len(part) < WINDOW // 2:
         return []
-    starts = np.linspace(0, len(part), windows + 1).astype(int)
-    # The 10 keeps "Hi." against "Guten Tag." from counting as a gross mismatch.
-    source, target = (
-        np.log(side.byte_lengths() + 10, dtype=np.float32) for side in (part.sources, part.targets)
-    )
-    target -= target.mean() - source.mean()  # some languages take more bytes throughout
-
-    def mismatch(shift: int) -> np.ndarray:
-        gaps = np.abs(source - np.roll(target, shift))
-        return np.add.reduceat(gaps, starts[:-1]) / np.diff(starts)
-
-    as_given = mismatch(0)
-    shifted = np.array([mismatch(shift) for shift in SHIFTS])
-    better_shifted = shifted.min(0) < 0.65 * as_given
-    no_better_than_chance = as_given > 0.85 * shifted.mean(0)
-    far_worse = as_given > np.maximum(2.5 * np.quantile(as_given, 0.1), 0.2)
-    unrelated_throughout = np.median(as_given) > 0.15 and no_better_than_chance.mean() > 0.8
-    # In a file that is sorted by length, a neighbour fits as well as the true partner does.
-    unrelated_throughout &= all(np.abs(np.diff(side)).mean() > 0.05 for side in (source, target))
-    suspect = better_shifted | (no_better_than_chance & (far_worse | unrelated_throughout))
-    if surely:
-        suspect = better_shifted & (as_given > 0.15)  # in a sorted file, all fit well
-        suspect &= suspect.mean() >= 0.1
-
-    stretches: list[list[int]] = []
-    for window in np.flatnonzero(suspect).tolist():
-        if stretches and window - stretches[-1][1] <= 4:  # chance hides a window here and there
-            stretches[-1][1] = window
-        else:
-            stretches.append([window, window])
-    return [
-        (int(part.places[starts[first]]), int(part.places[starts[last + 1] - 1]))
-        for first, last in stretches
-        if last > first or better_shifted[first]
-    ]
+    return (alignment := Alignment(part)).stretches(alignment.is_suspect)
 
 
-def refuse_faults(part: Part) -> None:
+def refuse_faults(part: Part, languages: tuple[str, str]) -> None:
     """For pairs that are about to be trained on, or scored."""
-    report = part.report
-    report.refuse_faults()
-    if stretches := misaligned_stretches(part, surely=True):
+    (report := part.report).refuse_faults()
+    if len(part) < WINDOW // 2:
+        return
+    if (alignment := Alignment(part)).is_shifted.mean() >= 0.1:
         raise InputError(
             f"{report.name}: the sides are misaligned, for each sentence fits its partner's "
             f"neighbour far better. Look for a missing or an extra one in the {WINDOW} "
-            f"{report.unit}s from {stretches[0][0]:,}."
+            f"{report.unit}s from {alignment.stretches(alignment.is_shifted)[0][0]:,}."
         )
+    # An answer need not be as long as its question, so this holds only between two languages.
+    if alignment.is_unrelated and all(map(language_of, languages)):
+        raise InputError(
+            f"{report.name}: the sides are misaligned, for their lengths agree no better than by "
+            "chance. Was one of them sorted alone? If they are right, name no languages, as in "
+            "--pair source=1,target=2."
+        )
+
+
+def refuse_damage(part: Part) -> None:
+    """Training leaves such a pair out, but a score is of the whole test set."""
+    for place, pair in zip(part.places, part.pairs(), strict=True):
+        if DAMAGED in "".join(pair):
+            raise InputError(
+                f"{part.report.name}: {part.report.unit} {place:,} has damaged characters, which "
+                "would lower the score. Mend them, or give the right --encoding."
+            )
 
 
 def findings(parts: dict[str, Part]) -> list[str]:

@@ -90,9 +90,11 @@ def _split_of(corpus: Corpus, split: str) -> tuple[Pairs, str]:
 
 
 def _as_given(origin: Origin, splits: Collection[str], which: str) -> tuple[Pairs, str]:
-    parts = [keep_pairs(origin.splits[split](), for_scoring=True) for split in splits]
-    for part in parts:
-        checks.refuse_faults(part)
+    parts = []
+    for split in splits:
+        parts.append(part := keep_pairs(reading := origin.splits[split](), for_scoring=True))
+        checks.refuse_faults(part, reading.languages)
+        checks.refuse_damage(part)
     remarks = (line.rstrip(".") for part in parts for line in part.report.lines())
     return _joined([part.pairs() for part in parts]), "; ".join([which, *remarks])
 

@@ -61,7 +61,7 @@ def read_corpus(data: Data, pair: str | None, encoding: str | None, rules: int) 
     origin = locate(data, parse_pair(pair) if pair else None, encoding)
     contents = read_contents(origin)
     for part in contents.parts.values() if rules > 1 else ():
-        checks.refuse_faults(part)
+        checks.refuse_faults(part, contents.languages)
     corpus = split_contents(contents, rules)
     return replace(corpus, location=origin.location, pair=pair, encoding=encoding, rules=rules)
 

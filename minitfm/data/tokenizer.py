@@ -86,6 +86,10 @@ class Tokenizer:
         """Each id's subword. "▁" marks the start of a word."""
         return [self._processor.id_to_piece(int(i)) for i in ids]
 
+    def has_seen(self, character: str) -> bool:
+        """Whether it was in the training text. Any other is spelled in bytes, such as <0xF0>."""
+        return not any(piece.startswith("<0x") for piece in self.pieces(self.encode(character)))
+
     @functools.cached_property
     def is_of_words(self) -> bool:
         """Whether it was learned from a language, and not from sums, dates or Morse code."""

@@ -140,7 +140,7 @@ def _history(loaded: Any, run: str | Path) -> dict[str, Any]:
         for key, noted in (stored.code() | {"init": origins.init}).items():
             by_name = hashlib.sha256(ascii(noted).encode()).hexdigest()  # if no digest was stored
             settings[key] = noted and (noted, origins.digests.get(key, by_name))
-        settings["data"] = f"{record.description} ({record.fingerprint[:6]})"
+        settings["data"] = record.description, record.fingerprint
         settings["version"] = str(folder.read_config().get("minitfm"))
         settings["changed"] = " and ".join(origins.changes) or None
         if not folder.is_finished():
@@ -154,7 +154,7 @@ def _history(loaded: Any, run: str | Path) -> dict[str, Any]:
 
 
 def _keep_what_varies(all_settings: list[dict[str, Any]]) -> None:
-    """Code and a start are the same if their content is, and are then shown by one name."""
+    """Data, code and a start are the same if their content is, and are then shown by one name."""
     for key in {key for settings in all_settings for key in settings}:
         having = [s for s in all_settings if key != "labels" and isinstance(s.get(key), tuple)]
         first = {settings[key][1]: settings[key] for settings in reversed(having)}

@@ -14,6 +14,12 @@ HIDDEN_MARK = re.compile(rf"(?<![.!?,。！？])[{MARKS}]")
 # It also takes "ill." and "art." for abbreviations. In English, few come before a capital.
 TRUE_ONES = "vs|cf|viz|al|etc|approx|incl|esp|feat|ft|mr|mrs|ms|dr|prof|st"
 FALSE_ABBREVIATION = re.compile(rf"(?<= )(?!(?:{TRUE_ONES})\.)[a-z]{{2,}}\. +(?=[A-Z][a-z ])")
+# And it misses these ends: (One.) (Two.)   One… Two.   One in the U.S. The other is not.
+MISSED_END = re.compile(
+    rf"[.!?][{re.escape(CLOSING)}] +(?=[{re.escape(OPENING)}][A-Z])|… +(?=[A-HJ-Z])"
+    r"|\. +(?=(?:An?|The|He|She|It|We|They|There|This) [a-z])"
+)
+EMOJI = re.compile(" *[\u2600-\u27bf\U0001f000-\U0001faff][\ufe0f\u200d]*")
 UNSPACED = "[\u3000-\u30ff\u3400-\u9fff\uff00-\uffef]"  # Chinese and Japanese
 
 
@@ -32,18 +38,27 @@ def sentences_in(line: str, language: str) -> list[str]:
     if language == "en":
         cuts |= {found.end() for found in FALSE_ABBREVIATION.finditer(line)}
     cuts = {cut for cut in cuts if not re.match(rf"[{MARKS}]+(\s|[,.]|$)", line[cut : cut + 9])}
+    cuts |= {found.end() for found in MISSED_END.finditer(line)}
     pieces = (line[a:b].strip() for a, b in itertools.pairwise([0, *sorted(cuts), len(line)]))
     return list(filter(None, pieces))
 
 
-def without_lone_marks(sentence: str) -> tuple[str, str, str]:
-    """A quotation mark whose partner is in another sentence is kept from the model."""
-    if len(re.findall(f"[{MARKS}]", re.sub(r"(?<=\w)['’]", "", sentence))) == 1:
-        if sentence[0] in OPENING:
-            return sentence[0], sentence[1:], ""
-        if sentence[-1] in CLOSING:
-            return "", sentence[:-1], sentence[-1]
-    return "", sentence, ""
+def set_aside(sentence: str, tokenizer: Tokenizer) -> tuple[str, str, str]:
+    """What goes before the translation, what the model reads, and what goes after it.
+
+    A model makes words of marks around a whole sentence, and of emoji that it has never seen.
+    """
+    before = after = ""
+    marks = len(re.findall(f"[{MARKS}]", re.sub(r"(?<=\w)['’]", "", sentence)))
+    opens, closes = sentence[0] in OPENING, len(sentence) > 1 and sentence[-1] in CLOSING
+    if marks == opens + closes:
+        before, after = sentence[0] * opens, sentence[-1] * closes
+    text = sentence.removeprefix(before).removesuffix(after)
+    if "…" in text and not tokenizer.has_seen("…"):
+        text = text.replace("…", "...")
+    if (emoji := "".join(EMOJI.findall(text)).strip()) and not tokenizer.has_seen(emoji[0]):
+        return before, EMOJI.sub("", text).strip(), f" {emoji}{after}"
+    return before, text, after
 
 
 def divide(ids: list[int], tokenizer: Tokenizer, limit: int) -> list[list[int]]:

@@ -15,7 +15,7 @@ from minitfm.models import Transformer
 from minitfm.pipelines.base import Pipeline
 from minitfm.pipelines.batched_search import SearchConfig as SearchConfig
 from minitfm.pipelines.batched_search import longest_translation, search_all
-from minitfm.pipelines.long_lines import divide, joined, sentences_in, without_lone_marks
+from minitfm.pipelines.long_lines import divide, joined, sentences_in, set_aside
 from minitfm.pipelines.scoring import Scores, score
 from minitfm.viz.attention_maps import AttentionMap, translation_maps
 
@@ -155,10 +155,14 @@ class Translator(Pipeline):
             sentences, parts = [line.strip()] if is_whole else sentences_in(line, language), []
             for sentence in sentences:
                 before, text, after = (
-                    without_lone_marks(sentence) if sentences[1:] else ("", sentence, "")
+                    ("", sentence, "") if is_whole else set_aside(sentence, tokenizer)
                 )
-                if is_of_words and not any(map(str.isalpha, text)):
+                letters = [*filter(str.isalpha, text)]
+                if is_of_words and not any(map(tokenizer.has_seen, letters)):
                     parts.append(Part([], sentence))  # such as "7" or "...": nothing to translate
+                    if letters:
+                        script = f"line {number} is in a script that this model has never seen"
+                        warnings.warn(f"{script}, so it was left as it is.", stacklevel=2)
                 elif ids := tokenizer.encode(text):
                     parts += Part(ids, before, after).divided(tokenizer, limit)
             if len(parts) > (len(sentences) if split else 1):

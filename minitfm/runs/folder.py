@@ -180,8 +180,8 @@ class RunFolder:
             ) from error
         if task.data.fingerprint != record.fingerprint:
             raise InputError(
-                f"{record.description} has changed since {self.path} was trained. Name the data as "
-                f"it was, or to train on the new, use --init {self.path} and another --out."
+                f"{record.description} has changed since {self.path} was trained. Name the data "
+                f"that you mean. To train on new data, use --init {self.path} and another --out."
             )
         return task
 

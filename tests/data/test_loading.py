@@ -228,3 +228,27 @@ def test_files_in_the_wrong_order_are_refused_with_both_ways_to_number_them(tmp_
         load_corpus(files, "en-de")
     assert load_corpus(files, "en=2,de=1").train.sources[0].startswith("The")
     assert load_corpus(files, "en=1,de=2").train.sources[0].startswith("Die")
+
+
+def test_columns_under_the_wrong_headings_are_refused(tmp_path):
+    table = save_table(tmp_path / "a.tsv", [(f"Die Tür {n}.", f"The door {n}.") for n in range(30)])
+    for pair in (None, "en-de"):
+        with pytest.raises(InputError, match="--pair en=2,de=1"):
+            load_corpus(table, pair)
+    assert load_corpus(table, "en=2,de=1").train.sources[0].startswith("The")
+
+
+def test_a_column_that_was_sorted_alone_is_refused_unless_it_is_no_translation(tmp_path):
+    sources, targets = translations_of_varied_length(200)
+    pairs = list(zip(sources, targets[::-1], strict=True))
+    with pytest.raises(InputError, match=r"by chance.*--pair source=1,target=2"):
+        load_corpus(table := save_table(tmp_path / "a.tsv", pairs))
+    assert len(load_corpus(table, "source=1,target=2").train) > 150
+    assert len(load_corpus(save_table(table, pairs, "source\ttarget\n")).train) > 150
+
+
+def test_damaged_references_are_not_scored(tmp_path):
+    files = save_aligned(tmp_path / "a", numbered(9))
+    files[1].write_bytes(files[1].read_bytes().replace(b"Satz 4", b"Satz\xa04"))
+    with pytest.raises(InputError, match="line 5 has damaged characters"):
+        chosen_pairs(files, None, None, ("en", "de"), [])

@@ -38,6 +38,7 @@ def test_it_runs_alone(tmp_path):
     assert lost.returncode == 2 and "Run this in minitfm's folder" in lost.stderr
 
 
+@pytest.mark.full
 def test_it_trains_the_toy_task_from_nothing(monkeypatch):
     monkeypatch.setenv("OPENBLAS_NUM_THREADS", "1")
     assert workshop.trained(seed=0)["percent"] >= 90

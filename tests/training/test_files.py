@@ -25,6 +25,14 @@ def test_standard_input_is_not_overwritten(tmp_path):
     assert file.read_text() == "A dog runs.\n"
 
 
+def test_a_translation_is_not_added_to_its_own_input(tmp_path):
+    (file := tmp_path / "a.txt").write_text("A dog runs.\n")
+    with file.open("a") as stdout:
+        command = [sys.executable, "-m", "minitfm", "translate", "--input", file]
+        assert subprocess.run(command, stdout=stdout, timeout=60).returncode == 2
+    assert file.read_text() == "A dog runs.\n"
+
+
 def test_nothing_that_a_run_stands_on_is_overwritten(cli):
     run = train_small(Path("run"), steps=1).folder
     Path("mine.py").write_text("pass")

@@ -247,6 +247,15 @@ def test_namesakes_are_each_opened_with_their_own_class_and_never_averaged(tmp_p
         minitfm.compare(runs, architecture=classes[0])
 
 
+def test_the_same_data_under_two_names_is_no_difference(tmp_path):
+    runs = []
+    for seed, name in enumerate(["one.tsv", "copy.tsv"]):
+        (table := tmp_path / name).write_text("\n".join(map("\t".join, PAIRS)), "utf-8")
+        options = {"preset": "toy", "steps": 1, "seed": seed, "threads": 1, "quiet": True}
+        runs.append(minitfm.train(table, out=tmp_path / str(seed), **options).folder)
+    assert len(minitfm.compare(runs).groups) == 1
+
+
 def test_only_runs_that_differ_in_their_seed_alone_are_averaged(tmp_path):
     whole = [train_small(tmp_path / f"r{seed}", seed=seed, steps=4).folder for seed in (0, 1)]
     twin = shutil.copytree(whole[0], tmp_path / "twin")

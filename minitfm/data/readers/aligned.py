@@ -54,8 +54,9 @@ def read_aligned(first: File, second: File, request: Request | None) -> Reading:
         if looks_more_english(*(islice(file.lines(), ROWS_SAMPLED) for file in (other, english))):
             report.faults.append(
                 f"they would be read as {'-'.join(languages)}, but by its words {other.name} is "
-                f"the English one. Give --pair {'{}=2,{}=1'.format(*languages)}, or if they are "
-                f"right, --pair {'{}=1,{}=2'.format(*languages)}."
+                "the English one. Swap these two files, or turn every split round with --pair "
+                f"{'{}=2,{}=1'.format(*languages)}. If they are right, give --pair "
+                f"{'{}=1,{}=2'.format(*languages)}."
             )
     return Reading(languages, _side_by_side(first, second), report)
 

@@ -92,6 +92,15 @@ def _look_for_other_languages(
     named = None if header else language_of(report.name.partition(".")[0])
     if named and named not in languages and all(map(language_of, languages)):
         report.notes.append(f"its name says {named}, which is not one of these. Check --pair.")
+    columns = dict(zip(languages, (layout.source, layout.target), strict=True))
+    if (english := columns.pop("en", None)) is not None and columns:
+        ((language, other),) = columns.items()
+        if looks_more_english(*([_cell(row, i) for row in body] for i in (other, english))):
+            turned = {"en": other + 1, language: english + 1}
+            report.faults.append(
+                f"by its words, column {other + 1} is the English one, whatever its heading. Say "
+                f"which is which, as in --pair {','.join(f'{x}={turned[x]}' for x in languages)}."
+            )
     for column in (i for i, name in enumerate(header) if "lang" in name.casefold()):
         if len(found := {language_of(_cell(row, column)) for row in body} - {None}) > 1:
             report.faults.append(

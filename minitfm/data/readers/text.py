@@ -91,6 +91,6 @@ class TextReader:
             words = " ".join(re.findall(r"\w{0,12}[^\0-\x7f]\w{0,12}", text)[:4])
             warn(
                 f"{self.name} is not UTF-8, and was read as {encoding}: {words!r}. If that looks "
-                "wrong, name the encoding, as in --encoding cp1250 or --encoding utf-8."
+                "wrong, name the encoding, as in --encoding cp1250, mac_roman or utf-8."
             )
         return encoding
