@@ -17,6 +17,7 @@ import minitfm
 from benchmarks import record
 from benchmarks.gpu_speed import LENGTHS, OURS
 from minitfm.data import multi30k
+from minitfm.data.download import data_folder
 
 SIMULATOR = "cupy_on_cpu"  # the name of its device, too
 CHECKS = ("doctor", "parity", "gradcheck", "sanitizer")  # not timed, so they may run together
@@ -144,7 +145,7 @@ class Runner:
 
 
 def missing_data() -> dict | None:
-    folder = multi30k.data_folder() / "multi30k"
+    folder = data_folder() / "multi30k"
     paths = [folder / f"{stem}.{x}.gz" for stem in multi30k.STEMS.values() for x in ("en", "de")]
     if all(path.is_file() or path.with_suffix("").is_file() for path in paths):
         return None

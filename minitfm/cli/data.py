@@ -23,7 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "data",
         nargs="*",
         metavar="DATA",
-        help="a table, two aligned files, a folder, `multi30k` or `toy` (synthetic; the default)",
+        help="a table, two aligned files, a folder, tatoeba, multi30k or toy (the default)",
     )
     parser.add_argument(
         "--pair", help="source and target: languages (en-de), column names (a,b) or numbers (2,1)"

@@ -39,8 +39,8 @@ def add_arguments(parser: ArgumentParser) -> None:
         "data",
         nargs="*",
         metavar="DATA",
-        help="toy, multi30k or a folder (its test split), or files (all of them, or the held-out "
-        "part if the model was trained on these files; default: the run's own)",
+        help="toy, tatoeba, multi30k or a folder (its test split), or files (all of them, or the "
+        "held-out part if the model was trained on these files; default: the run's own)",
     )
     add("--output", metavar="FILE", help="write the translations, one to a line")
     add_scoring(parser)

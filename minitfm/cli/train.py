@@ -35,10 +35,10 @@ def add_training_arguments(parser: ArgumentParser) -> None:
         "data",
         nargs="*",
         metavar="DATA",
-        help="multi30k, two aligned files, one table, an archive, or a folder of train.*, val.* "
-        "and test* files; for a language model, text or conversations; for an encoder, text or a "
-        "table of texts and labels; for --preset vit, a folder with a folder of images for each "
-        "label (default: the synthetic toy corpus)",
+        help="tatoeba, multi30k or both, two aligned files, one table, an archive, or a folder of "
+        "train.*, val.* and test* files; for a language model, text or conversations; for an "
+        "encoder, text or a table of texts and labels; for --preset vit, a folder with a folder of "
+        "images for each label (default: the synthetic toy corpus)",
     )
     about = "two languages, or two columns: source and target, question and answer, text and label"
     add("--pair", metavar="A,B", help=about)

@@ -7,13 +7,15 @@ import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
 
-from minitfm.data import checks, multi30k
+from minitfm.data import checks, multi30k, tatoeba
 from minitfm.data.cleaning import Part, keep_pairs
 from minitfm.data.corpus import RULES, Corpus
+from minitfm.data.download import data_folder
 from minitfm.data.readers.aligned import read_aligned
 from minitfm.data.readers.files import File
 from minitfm.data.readers.folder import find_splits
@@ -25,6 +27,7 @@ from minitfm.data.toy import toy_splits
 from minitfm.errors import InputError
 
 Data = str | Path | Sequence[str | Path]
+DOWNLOADED = {"tatoeba": tatoeba, "multi30k": multi30k}
 
 
 @dataclass(frozen=True)
@@ -50,7 +53,7 @@ class Contents:
 
 
 def load_corpus(data: Data = (), pair: str | None = None, encoding: str | None = None) -> Corpus:
-    """Reads the toy corpus (by default), "multi30k", a folder, an archive, two files or one table.
+    """Reads built-in corpora (by default the toy), a folder, an archive, two files or one table.
 
     Validation and test pairs that `data` does not provide are held out from its training pairs.
     """
@@ -77,6 +80,8 @@ def paths_in(data: Data) -> list[Path]:
 
 def name_of(data: Data) -> str:
     """The words that the files' names share: news, for news_en and news_de."""
+    if names := _downloaded_in(data):
+        return "-".join(names)
     stems = [
         path.resolve().name if path.is_dir() else File(path).plain_name.rsplit(".", 1)[0]
         for path in paths_in(data or "toy")
@@ -89,12 +94,15 @@ def locate(data: Data, request: Request | None, encoding: str | None = None) -> 
     paths, names = paths_in(data), [data] if isinstance(data, str | Path) else list(data)
     if names in ([], ["toy"]):
         return _toy(_english_and_german("The toy corpus", request))
-    if names == ["multi30k"]:
-        return _multi30k(_english_and_german("Multi30k", request))
+    if chosen := _downloaded_in(data):
+        return _downloaded(chosen, request)
 
     for path in paths:
         if not path.exists():
-            raise InputError(f"{path} does not exist. Give files, a folder, `toy` or `multi30k`.")
+            raise InputError(
+                f"{path} does not exist. Give files, a folder, `toy`, or one or both of `tatoeba` "
+                "and `multi30k`."
+            )
     if len(paths) > 2 or (len(paths) == 2 and any(path.is_dir() for path in paths)):
         raise InputError(
             f"{' '.join(map(str, paths))} is not one table, two aligned files or one folder. "
@@ -189,14 +197,33 @@ def _toy(languages: tuple[str, str]) -> Origin:
     return Origin("toy", "the synthetic toy corpus", readers, ("toy",), is_toy=True)
 
 
-def _multi30k(languages: tuple[str, str]) -> Origin:
-    def read(split: str) -> Reading:
-        source, target = (File(multi30k.fetch(split, language)) for language in languages)
-        return read_aligned(source, target, None)
+def _downloaded_in(data: Data) -> tuple[str, ...]:
+    """The names, if all are of built-in corpora. In whatever order, they give the same corpus."""
+    names = [data] if isinstance(data, str | Path) else list(data)
+    if not all(isinstance(name, str) and name in DOWNLOADED for name in names):
+        return ()
+    return tuple(name for name in DOWNLOADED if name in names)
 
-    readers = {split: partial(read, split) for split in multi30k.STEMS}
-    named = {split: partial(read, split) for split in multi30k.NAMED_TESTS}
-    return Origin("multi30k", "Multi30k", readers, ("multi30k",), named_tests=named)
+
+def _downloaded(names: tuple[str, ...], request: Request | None) -> Origin:
+    if "tatoeba" in names and Path("tatoeba").exists() and data_folder().resolve() != Path.cwd():
+        raise InputError(
+            "tatoeba is the name of a built-in corpus, and of something in this folder. Give "
+            "./tatoeba for your own, or rename it."
+        )
+    description = " and ".join(DOWNLOADED[name].NAME for name in names)
+    languages = _english_and_german(description, request)
+
+    def read(split: str) -> Reading:
+        first, *others = readings = [DOWNLOADED[name].read(split, languages) for name in names]
+        joined = chain.from_iterable(reading.candidates for reading in readings)
+        return Reading(languages, joined, Report(description)) if others else first
+
+    readers = {split: partial(read, split) for split in ("train", "val", "test")}
+    named = {
+        split: partial(read, split) for split in multi30k.NAMED_TESTS if "tatoeba" not in names
+    }
+    return Origin("-".join(names), description, readers, names, named_tests=named)
 
 
 def _english_and_german(corpus: str, request: Request | None) -> tuple[str, str]:

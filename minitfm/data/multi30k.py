@@ -3,11 +3,14 @@
 For non-commercial research and education. It is downloaded once, and checked against these sums.
 """
 
-import os
 from pathlib import Path
 
-from minitfm.errors import InputError
+from minitfm.data.download import data_folder, download
+from minitfm.data.readers.aligned import read_aligned
+from minitfm.data.readers.files import File
+from minitfm.data.readers.reading import Reading
 
+NAME = "Multi30k"
 URL = (
     "https://raw.githubusercontent.com/multi30k/dataset/"
     "a3d2e0d26b56f3846f66a952536ffed4e401d05a/data/task1/raw/"
@@ -33,11 +36,9 @@ SHA256 = {
 }
 
 
-def data_folder() -> Path:
-    """Where downloads are kept."""
-    if chosen := os.environ.get("MINITFM_DATA"):
-        return Path(chosen).expanduser()
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "minitfm"
+def read(split: str, languages: tuple[str, str]) -> Reading:
+    source, target = (File(fetch(split, language)) for language in languages)
+    return read_aligned(source, target, None)
 
 
 def fetch(split: str, language: str) -> Path:
@@ -46,27 +47,6 @@ def fetch(split: str, language: str) -> Path:
     for present in (path, path.with_suffix("")):  # a browser may have unpacked it
         if present.is_file():
             return present
-    _download(path, NAMED_TESTS if split in NAMED_TESTS else STEMS)
+    stems = ",".join((NAMED_TESTS if split in NAMED_TESTS else STEMS).values())
+    download(URL, SHA256[path.name], path, f"{{{stems}}}.{{en,de}}.gz")
     return path
-
-
-def _download(path: Path, stems: dict[str, str]) -> None:
-    """If it fails, the message names all of `stems`, since the others would fail as well."""
-    import pooch
-
-    try:
-        # pooch writes to a temporary file, and gives it its name only if the sum is right.
-        pooch.retrieve(URL + path.name, f"sha256:{SHA256[path.name]}", path.name, path.parent)
-    except ValueError:
-        cause = "what arrived is not that file, but perhaps a network's log-in page"
-    except OSError as error:  # requests' errors are among these, and have no file name
-        cause = "the server cannot be reached, or refuses"
-        if error.filename or isinstance(error, PermissionError):
-            cause = f"{path.parent} cannot be written"
-    else:
-        return
-    raise InputError(
-        f"Could not download Multi30k's {path.name}: {cause}.\n"
-        f"To use local files, put {URL}{{{','.join(stems.values())}}}.{{en,de}}.gz in "
-        f"{path.parent}, or set MINITFM_DATA to a folder that has them in multi30k/."
-    )
