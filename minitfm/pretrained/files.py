@@ -78,8 +78,11 @@ class Files:
                 f"{self.name} is gated. Accept its terms on the hub, and run `hf auth login`."
             ) from error
         except errors.LocalEntryNotFoundError as error:
-            # A busy hub gives this too, and a file that is passed over could change the answer.
-            if OPTIONAL.fullmatch(file) and constants.HF_HUB_OFFLINE:
+            # A mirror's plain 404 gives this. So does a busy hub, and a file that is passed over
+            # then could change the answer.
+            response = getattr(error.__cause__, "response", None)
+            is_absent = getattr(response, "status_code", None) == 404 and file != "config.json"
+            if is_absent or (OPTIONAL.fullmatch(file) and constants.HF_HUB_OFFLINE):
                 return None
             raise InputError(
                 f"{no_folder} its {file} could not be fetched from the hub. Check the name and the "

@@ -163,13 +163,10 @@ def _announce_rise(rate: float, plan: Plan, reporter: Reporter) -> None:
 
 def _give_head_starts(model: Any, examples: Any, settings: Settings, reporter: Reporter) -> None:
     recipe, size = settings.training, settings.model.vocab_size
-    is_counted, is_copying = (
-        recipe.first_embeddings == "counted",
-        recipe.first_attention == "copying",
-    )
+    is_counted = recipe.first_embeddings == "counted"
     if is_counted and not start_from_counts(model, examples, size, recipe.seed):
         reporter.warn("first_embeddings does nothing: this model has no `embedding`.")
-    if is_copying and not start_copying(model):
+    if recipe.first_attention == "copying" and not start_copying(model):
         reporter.warn("first_attention does nothing: this model has no plain CrossAttention.")
 
 

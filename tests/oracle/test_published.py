@@ -58,7 +58,7 @@ def batches(tokenizer):
 
 
 def greedy_ids(loaded, prompt, count):
-    step, before = loaded._prompted(prompt, count)
+    step, before = loaded._prompted(prompt, count, None)
     drawn = sample(step, (before or [loaded.tokenizer.start])[-1], Sampling(temperature=0), None)
     return [next(drawn) for _ in range(count)]
 
