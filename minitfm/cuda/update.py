@@ -71,11 +71,9 @@ class FusedUpdate:
         """`judge` posts a Verdict, as common.cuh lays it out, and the other kernels act on it."""
         flat, kernel, (group,) = self.weights, self.gpu.kernel, self.optimizer.param_groups
         beta1, beta2 = group.get("betas", (0, 0))  # SGD has neither these nor epsilon
-        forgetting, epsilon, decay = (
-            (1 - beta1, 1 - beta2),
-            group.get("eps", 0),
-            group["weight_decay"],
-        )
+        forgetting = (1 - beta1, 1 - beta2)
+        epsilon = group.get("eps", 0)
+        decay = group["weight_decay"]
 
         kernel("update.sum_squares")(flat.blocks, self.partial_sums, flat.gradients, flat.count)
         kernel("update.judge")(

@@ -105,10 +105,8 @@ class TextGenerator(Pipeline, Generating):
         self, prompt: str, tokens: int, processor: LogitsProcessor
     ) -> tuple[Step, list[int]]:
         ids = self.prompt_ids(prompt)
-        processor, opening = (
-            as_asked(self.tokenizer.generation, processor),
-            len(self.tokenizer.opening),
-        )
+        processor = as_asked(self.tokenizer.generation, processor)
+        opening = len(self.tokenizer.opening)
         step = prompted_step(
             self.model, ids, tokens, self.tokenizer.reserved, None, processor, opening
         )

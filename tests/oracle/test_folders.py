@@ -4,6 +4,7 @@ import inspect
 import json
 import re
 from pathlib import Path
+from types import SimpleNamespace
 
 import huggingface_hub
 import numpy as np
@@ -181,6 +182,18 @@ def test_an_adapter_beside_the_weights_is_not_passed_over(tmp_path):
     edit(checkpoint(tmp_path) / "adapter_config.json", peft_type="LORA")
     with pytest.raises(minitfm.InputError, match="merge_and_unload"):
         minitfm.load(tmp_path)
+
+
+def test_a_mirrors_plain_404_is_a_missing_file(tmp_path, monkeypatch):
+    def download(_, file):
+        if not (tmp_path / file).exists():
+            (cause := OSError()).response = SimpleNamespace(status_code=404)
+            raise huggingface_hub.errors.LocalEntryNotFoundError(file) from cause
+        return tmp_path / file
+
+    berts(tmp_path)
+    monkeypatch.setattr(huggingface_hub, "hf_hub_download", download)
+    assert minitfm.load("nobody/nothing").embed(["The dog"]).shape == (1, 32)
 
 
 def test_a_busy_hub_is_not_taken_for_a_missing_file(tmp_path, monkeypatch):
