@@ -158,7 +158,7 @@ class Translator(Pipeline):
                     ("", sentence, "") if is_whole else set_aside(sentence, tokenizer)
                 )
                 letters = [*filter(str.isalpha, text)]
-                if is_of_words and not any(map(tokenizer.has_seen, letters)):
+                if is_of_words and not any(is_whole or tokenizer.has_seen(x) for x in letters):
                     parts.append(Part([], sentence))  # such as "7" or "...": nothing to translate
                     if letters:
                         script = f"line {number} is in a script that this model has never seen"

@@ -56,9 +56,8 @@ def test_a_marian_checkpoint_scores_as_its_original_fine_tunes_and_is_exported_a
     uneven = write_corpus(
         folder, [(f"{a} " * (1 + i % 3), b * (1 + i % 2)) for i, (a, b) in enumerate(PAIRS)]
     )
-    losses = [
-        minitfm.evaluate(m, uneven, split="all", beam=1).figures["loss"] for m in (ours, folder)
-    ]
+    options = {"split": "all", "beam": 1, "pair": "source=1,target=2"}  # they are no translations
+    losses = [minitfm.evaluate(m, uneven, **options).figures["loss"] for m in (ours, folder)]
     assert losses[1] == pytest.approx(losses[0], rel=0.01)  # Marian's lacks three special tokens
     options = QUIET | {"steps": 20, "learning_rate": 0.01, "keep": "last", "threads": 2}
     tuned = minitfm.train(data, init=folder, out=tmp_path / "tuned", **options)

@@ -50,6 +50,7 @@ def test_a_translation_does_not_depend_on_its_neighbours(translator, beam, monke
     assert translator.translate(lines, beam) == alone
 
 
+@pytest.mark.filterwarnings("ignore:line 1 is in a script")
 def test_text_far_outside_the_training_data_still_gets_one_line_each(translator):
     lines = [
         "量子色力学 🦊",
