@@ -36,7 +36,7 @@ def in_transformers(folder):
 def exported(tmp_path_factory):
     translator = minitfm.load()
     folder = minitfm.export(translator, tmp_path_factory.mktemp("marian"))
-    return folder, translator.translate(LINES, beam=1)
+    return folder, translator.translate(LINES, beam=1, split=False)  # the model reads it all
 
 
 def test_transformers_translates_the_same(exported):
