@@ -29,13 +29,14 @@ def install(folder, source):
     run(*pip, "install", next(folder.glob("*.whl"), f"git+{ROOT.as_uri()}"), cwd=folder)
 
 
-@pytest.mark.full
-def test_an_install_from_git_translates_and_trains(tmp_path):
-    install(tmp_path, "git")
+@pytest.mark.parametrize("source", ["wheel", pytest.param("git", marks=pytest.mark.full)])
+def test_an_install_translates_and_trains(tmp_path, source):
+    install(tmp_path, source)
     assert "Hund" in run("venv/bin/minitfm", "translate", "--text", "A dog runs.", cwd=tmp_path)
     assert "synthetic" in run("venv/bin/minitfm", "train", "--steps", "2", cwd=tmp_path)
 
 
+@pytest.mark.full
 def test_the_first_run_works(tmp_path):
     install(tmp_path, "wheel")
     minitfm = "venv/bin/minitfm"
