@@ -69,13 +69,17 @@ def read_corpus(data: Data, pair: str | None, encoding: str | None, rules: int) 
     return replace(corpus, location=origin.location, pair=pair, encoding=encoding, rules=rules)
 
 
-def paths_in(data: Data) -> list[Path]:
+def _names_in(data: Data) -> list[str | Path]:
     names = [data] if isinstance(data, str | Path) else data
     if not isinstance(names, Iterable) or not all(isinstance(n, str | os.PathLike) for n in names):
         raise InputError(
             "give the names of files, or for a translator, a corpus from minitfm.load_corpus."
         )
-    return [Path(name).expanduser() for name in names]
+    return list(names)
+
+
+def paths_in(data: Data) -> list[Path]:
+    return [Path(name).expanduser() for name in _names_in(data)]
 
 
 def name_of(data: Data) -> str:
@@ -91,8 +95,8 @@ def name_of(data: Data) -> str:
 
 
 def locate(data: Data, request: Request | None, encoding: str | None = None) -> Origin:
-    paths, names = paths_in(data), [data] if isinstance(data, str | Path) else list(data)
-    if names in ([], ["toy"]):
+    paths = paths_in(data)
+    if _names_in(data) in ([], ["toy"]):
         return _toy(_english_and_german("The toy corpus", request))
     if chosen := _downloaded_in(data):
         return _downloaded(chosen, request)
@@ -199,7 +203,7 @@ def _toy(languages: tuple[str, str]) -> Origin:
 
 def _downloaded_in(data: Data) -> tuple[str, ...]:
     """The names, if all are of built-in corpora. In whatever order, they give the same corpus."""
-    names = [data] if isinstance(data, str | Path) else list(data)
+    names = _names_in(data)
     if not all(isinstance(name, str) and name in DOWNLOADED for name in names):
         return ()
     return tuple(name for name in DOWNLOADED if name in names)

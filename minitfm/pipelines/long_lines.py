@@ -12,8 +12,8 @@ MARKS = re.escape(OPENING + CLOSING)
 # shown those marks, except for one that follows the end of a sentence: "Stop!" he said.
 HIDDEN_MARK = re.compile(rf"(?<![.!?,。！？])[{MARKS}]")
 # It also takes "ill." and "art." for abbreviations. In English, few come before a capital.
-TRUE_ONES = "vs|cf|viz|al|etc|approx|incl|esp|feat|ft|mr|mrs|ms|dr|prof|st"
-FALSE_ABBREVIATION = re.compile(rf"(?<= )(?!(?:{TRUE_ONES})\.)[a-z]{{2,}}\. +(?=[A-Z][a-z ])")
+ABBREVIATIONS = "vs|cf|viz|al|etc|approx|incl|esp|feat|ft|mr|mrs|ms|dr|prof|st"
+FALSE_ABBREVIATION = re.compile(rf"(?<= )(?!(?:{ABBREVIATIONS})\.)[a-z]{{2,}}\. +(?=[A-Z][a-z ])")
 # And it misses these ends: (One.) (Two.)   One… Two.   One in the U.S. The other is not.
 MISSED_END = re.compile(
     rf"[.!?][{re.escape(CLOSING)}] +(?=[{re.escape(OPENING)}][A-Z])|… +(?=[A-HJ-Z])"
@@ -77,6 +77,5 @@ def divide(ids: list[int], tokenizer: Tokenizer, limit: int) -> list[list[int]]:
 
 def joined(texts: list[str]) -> str:
     """With a space between any two, but in a script that has none."""
-    return re.sub(f"(?<={UNSPACED})\n(?={UNSPACED})", "", "\n".join(filter(None, texts))).replace(
-        "\n", " "
-    )
+    lines = "\n".join(filter(None, texts))
+    return re.sub(f"(?<={UNSPACED})\n(?={UNSPACED})", "", lines).replace("\n", " ")

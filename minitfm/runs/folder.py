@@ -204,9 +204,8 @@ class RunFolder:
         kept = storage.read_notes(self.model).get("probe")
         for file in filter(Path.exists, (self.adapter, self.resume)):
             if storage.read_notes(file).get("probe") == kept:
-                return storage.under(
-                    WEIGHTS, storage.read_tensors(file)[0]
-                ), self.read_origins().init
+                tensors, _ = storage.read_tensors(file)
+                return storage.under(WEIGHTS, tensors), self.read_origins().init
         raise InputError(f"{self.path} has only its merged weights. Leave out --adapter.")
 
     def is_finished(self) -> bool:

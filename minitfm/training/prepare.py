@@ -74,19 +74,19 @@ def _defaults(
     request: Request, task: Task, device: str, world: World, reporter: Reporter
 ) -> Settings:
     """They follow from the data and a budget in tokens. Minutes are only turned into that."""
-    plain = request.over(task.defaults())
+    plain = request.over(usual := task.defaults())
     budget, minutes = plain.training.token_budget, plain.training.minutes
-    if minutes and not budget and task.defaults(1) != task.defaults():  # if a budget matters
+    if minutes and not budget and task.defaults(1) != usual:  # if a budget matters
         pace = request.pace or tokens_a_second(device, plain.training, world.size)
         budget = max(int(float(f"{60 * minutes * pace:.2g}")), 1)
         reporter.note(
             f"Budget: about {budget:,} tokens, at {pace:,.0f} a second. On any machine, "
             f"--set token_budget={budget} in place of --minutes gives the same settings."
         )
-    chosen = request.over(task.defaults(budget)).flat().items() - plain.flat().items()
-    if chosen:
+    fitted = task.defaults(budget)
+    if chosen := request.over(fitted).flat().items() - plain.flat().items():
         reporter.note(f"Fitted to the budget: {', '.join(f'{k}={x}' for k, x in sorted(chosen))}")
-    return task.defaults(budget).changed({"token_budget": budget})
+    return fitted.changed({"token_budget": budget})
 
 
 def _fresh(

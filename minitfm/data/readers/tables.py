@@ -68,10 +68,11 @@ def _named(rows: Iterator[Row], wanted: Sequence[str], report: Report) -> Iterat
     if not (top := list(islice(rows, ROWS_SAMPLED))):
         return
     full = [i for i, (_, cells) in enumerate(top[:ROWS_SEARCHED]) if sum(map(bool, cells)) > 1]
-    first = next((i for i in full if {*map(fold, top[i][1])} & {*map(fold, wanted)}), [*full, 0][0])
+    titles = full[0] if full else 0  # the rows above the table
+    first = next((i for i in full if {*map(fold, top[i][1])} & {*map(fold, wanted)}), titles)
     header = top[first][1]
     if all(name.isdecimal() for name in wanted):  # then there may be no header
-        first, header = [*full, 0][0], top[[*full, 0][0]][1]
+        first, header = titles, top[titles][1]
         below = {cell for _, cells in top[first + 1 :] for cell in cells}
         if any(cell in below or not HEADING.fullmatch(cell) for cell in header):
             first, header = first - 1, [""] * len(header)
