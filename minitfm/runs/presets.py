@@ -56,6 +56,14 @@ PRESETS: dict[str, Settings] = {
         | {"dropout": 0.1, "word_dropout": 0.1, "weight_decay": 0.2}
         | {"validate_every": 1000, "beam": 5}
     ),
+    # The bundled translator: a dozen passes over Tatoeba and Multi30k, as people type them.
+    "everyday": TINY.changed(
+        {"vocab_size": 6000, "d_ff": 512, "steps": 7500, "batch_tokens": 4096}
+        | {"learning_rate": 4e-3, "weight_decay": 0.12, "word_dropout": 0.05, "smoothing": 0.2}
+        | {"subword_dropout": 0.02, "renaming": 0.05, "renumbering": 0.02, "casual_typing": 0.2}
+        | {"first_embeddings": "counted", "first_attention": "copying"}
+        | {"validate_every": 1500, "beam": 5, "alpha": 1.1}
+    ),
     "small": DEFAULTS.changed(
         SHORT_RUN
         | {"d_model": 256, "heads": 4, "layers": 4, "d_ff": 1024, "vocab_size": 16_000}

@@ -15,7 +15,8 @@ from minitfm.pipelines.batched_search import SearchConfig
 
 BOOKKEEPING = ("log_every", "save_every")  # settings that cannot change a model
 FIRST_WEIGHTS = ("first_embeddings", "first_attention")
-FOR_PAIRS = ("subword_dropout", "renaming", *FIRST_WEIGHTS)
+VARIATIONS = ("subword_dropout", "renaming", "renumbering", "casual_typing")
+FOR_PAIRS = (*VARIATIONS, *FIRST_WEIGHTS)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,6 +46,10 @@ class Recipe:
     smoothing: float = setting(0.1, "label smoothing", below=1)
     subword_dropout: float = setting(0.0, "the share of subwords split in two in training", below=1)
     renaming: float = setting(0.0, "the share of pairs added with new names and numbers", below=1)
+    renumbering: float = setting(0.0, "the share of pairs added with new numbers alone", below=1)
+    casual_typing: float = setting(
+        0.0, "the share of sources that lose their capitals or punctuation in training", below=1
+    )
     first_embeddings: Literal["random", "counted"] = setting(
         "random", "counted starts subwords that keep the same company near each other"
     )

@@ -26,7 +26,7 @@ from minitfm.pipelines.translator import SearchConfig, Translator
 from minitfm.pretrained.marian_tokenizer import MarianTokenizer
 from minitfm.runs.defaults import BYTES_A_TOKEN, default_settings
 from minitfm.runs.presets import PRESETS, PUBLISHED_RECIPE
-from minitfm.runs.settings import Settings
+from minitfm.runs.settings import VARIATIONS, Settings
 from minitfm.runs.tasks.task import Evaluation, Known, Stored, Task, Test, Warn
 from minitfm.runs.tasks.validation import (
     BATCH_TOKENS,
@@ -132,19 +132,19 @@ class Translation(Task):
 
     def training_examples(self, pipeline: Any, settings: Settings, warn: Warn) -> Examples:
         pairs, limit, recipe = self.data.train, settings.search.max_length, settings.training
-        examples = VariedExamples(
-            pairs, pipeline.tokenizer, limit, recipe.subword_dropout, recipe.renaming
-        )
+        rates = {key: getattr(recipe, key) for key in VARIATIONS}
+        examples = VariedExamples(pairs, pipeline.tokenizer, limit, **rates)
         hint = "Put one sentence in each pair, or raise max_length with --set."
         if len(examples) == 0:
             raise InputError(f"every training pair is longer than {limit} subwords. {hint}")
         if long := len(pairs) - len(examples):
             warn(f"{long:,} training pairs of over {limit} subwords are left out. {hint}")
-        if examples.renamer and (most := examples.renamer.most) < recipe.renaming * len(examples):
-            warn(
-                f"few pairs have a capitalised name or a number on both sides, so renaming="
-                f"{recipe.renaming:g} adds only {most:,} to each epoch."
-            )
+        for key, (renamer, rate) in examples.renamers.items():
+            if renamer.most < rate * len(examples):
+                warn(
+                    f"few pairs have the same name or number on both sides, so {key}={rate:g} "
+                    f"adds only {renamer.most:,} to each epoch."
+                )
         return examples
 
     def validator(self, pipeline: Any, settings: Settings, warn: Warn) -> Validator:
@@ -231,7 +231,7 @@ class Translation(Task):
             lines.append(
                 f"\n{scores.exact:.1%} of {scores.sentences} held-out synthetic sentences are "
                 "exactly right. This model knows the toy grammar's words and no others. For real "
-                f"English and German, run:\n  {own_command('train', 'multi30k', '--minutes', 10)}"
+                f"English and German, run:\n  {own_command('train', 'tatoeba', '--minutes', 10)}"
             )
         sentence = corpus.val.sources[len(corpus.val) // 2].lstrip("-")
         return lines, [["translate", "--text", sentence], ["evaluate"]]
