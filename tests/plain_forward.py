@@ -54,14 +54,14 @@ def attention(config, layer, kind, x, context, head, t):
             np.split(linear(w, context), layer.kv_heads, 1)[shared]
             for w in (layer.key, layer.value)
         )
-        own = {"qkv": [(0, ALL, x), (1, ALL, q), (-2, ALL, k), (-1, ALL, v)]}
+        own = {"qkv": [(0, ALL, q), (1, ALL, k), (2, ALL, v), (3, ALL, x)]}
         if config.positions == "rotary" and kind != "cross":
             q, k = turned(q), turned(k)
-            own["rotation"] = [(1, ALL, q), (3, ALL, k)]
+            own["rotation"] = [(0, ALL, q), (1, ALL, k)]
         scores = q @ k.T / (q.shape[1] ** 0.5 if config.scale_attention else 1)
         if config.positions == "relative" and kind != "cross":
             scores += layer.relative(len(x), len(x)).data[h]
-        own["scores"] = [(0, ALL, q), (1, ALL, k), (2, ALL, scores)]
+        own["scores"] = [(0, ALL, scores), (1, ALL, q), (2, ALL, k)]
         if kind == "masked":
             scores = scores + np.triu(np.full_like(scores, -np.inf), 1)
             own["mask"] = [(0, ALL, scores)]

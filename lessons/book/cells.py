@@ -11,6 +11,7 @@ from lessons.tools.exercises import BLANKS, CHECKS, Exercise, exercises, stages
 from lessons.tools.pages import FOLDER, Block, Lesson
 
 COMMAND = re.compile(r"python -m lessons\.check (workshop )?(\d+)\n")
+TRANSLATES = "workshop/stage09_greedy.py"  # the learner can type a sentence for it
 
 
 @functools.cache
@@ -51,13 +52,8 @@ def _editor(exercise: Exercise) -> str:
     obstacles = of_checks(CHECKS / exercise.name)
     files = [each.name for each in [*exercise.earlier, exercise]]
     blanks = {file: (BLANKS / file).read_text(encoding="utf-8") for file in files}
-    editor = _opening("exercise", name=exercise.name, blanks=blanks, obstacles=obstacles) + "</div>"
-    if all(obstacles):
-        return editor + _note(
-            f"These checks need {obstacles[0]}, so they must be run on the command line. "
-            "Write your answer here all the same if you mean to check later stages in the page."
-        )
-    return editor
+    given = {"blanks": blanks, "obstacles": obstacles, "translates": exercise.name == TRANSLATES}
+    return _opening("exercise", name=exercise.name, **given) + "</div>"
 
 
 def _note(words: str) -> str:

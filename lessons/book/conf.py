@@ -12,7 +12,9 @@ html_theme = "furo"
 html_favicon = "static/icon.svg"
 html_static_path = ["static"]
 html_css_files = ["book.css", "run.css"]
-html_js_files = [(name, {"defer": "defer"}) for name in ("beside.js", "search.js", "run.js")]
+html_js_files = [
+    (f"{name}.js", {"defer": "defer"}) for name in ("beside", "front", "search", "run")
+]
 html_show_copyright = html_show_sourcelink = html_copy_source = html_use_index = False
 pygments_style, pygments_dark_style = "a11y-high-contrast-light", "github-dark"
 katex_css_path = "katex/dist/katex.min.css"

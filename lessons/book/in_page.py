@@ -11,26 +11,26 @@ import tempfile
 import time
 import traceback
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from lessons.book import own_sentence
 from lessons.book.names import needed
 from lessons.check import report
 from lessons.tools.exercises import Exercise
-from lessons.tools.own_work import FOR_THE_WORKSHOP
+from lessons.tools.marking import Wrong
 from lessons.tools.trying import LONGEST_FAULT, fault_in, marks_of
-from minitfm import GradientError
+from minitfm import GradientError, InputError
 
 Tell = Callable[..., None]  # sends its keywords to the page at once
 MOST_CHARACTERS, MOST_LINES = 20_000, 400  # of what one request prints
 SLOW = 3  # seconds. Earlier blocks that took less are run afresh, so that results repeat
 PRINT_OPTIONS = np.get_printoptions()
-LIBRARY = "|".join([*FOR_THE_WORKSHOP, "matplotlib"])  # an answer may use these, and a page cannot
-ABSENT = re.compile(rf"No module named '({LIBRARY})\b")
-ABSENT_IMPORT = re.compile(rf"^(from|import) ({LIBRARY})\b[^(\n]*$", re.MULTILINE)
+ABSENT = re.compile(r"No module named '(matplotlib)\b")  # an answer may use it, and a page cannot
+ABSENT_IMPORT = re.compile(r"^(from|import) matplotlib\b[^(\n]*$", re.MULTILINE)
 
 variables: dict[str, Any] = {}
 kept: list[tuple[dict[str, str], dict[str, Any]]] = []  # slow blocks that ran, and what they left
@@ -41,7 +41,8 @@ def answer(request: str, send: Callable[[str], None]) -> None:
         send(json.dumps(news, default=lambda array: array.tolist()))
 
     arguments, printed = json.loads(request), Printed(tell)
-    job = {"run": run, "check": check, "train": train, "gradcheck": gradcheck}[arguments.pop("job")]
+    jobs = run, check, train, gradcheck, explain, translate
+    job = {each.__name__: each for each in jobs}[arguments.pop("job")]
     with (
         contextlib.redirect_stdout(printed),
         contextlib.redirect_stderr(printed),
@@ -135,16 +136,8 @@ def check(tell: Tell, name: str, answers: dict[str, str], obstacles: list[str]) 
         tell(doing="Checking…" if number is None else f"Check {number + 1} of {len(obstacles)}…")
         return fault_in(folder, exercise, number)[:LONGEST_FAULT]
 
-    with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
-        folder = Path.cwd()
-        (folder / "workshop").mkdir()
-        for file, code in answers.items():
-            if file != name or all(obstacles):  # stage 10 needs stage 9's search, not its imports
-                code = ABSENT_IMPORT.sub("", code)
-            (folder / file).write_text(code, encoding="utf-8")
+    with _written_out(answers, name) as folder:
         marks = marks_of(folder, exercise, attempt)
-        for file in answers:
-            sys.modules.pop(Path(file).stem, None)
         lacks = [
             "".join(ABSENT.findall(mark.fault)[:1]) if mark.fault else why
             for mark, why in zip(marks, obstacles, strict=True)
@@ -157,6 +150,43 @@ def check(tell: Tell, name: str, answers: dict[str, str], obstacles: list[str]) 
         for mark, why in zip(marks, lacks, strict=True):
             text += f"\n  {mark.what} (It needs {why}.)" * bool(why)
     tell(report=text.strip(), points=sum(not mark.fault for mark in tried), possible=len(tried))
+
+
+@contextlib.contextmanager
+def _written_out(answers: dict[str, str], name: str) -> Iterator[Path]:
+    """A folder of these files. An earlier stage may plot, which must not stop the one named."""
+    with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
+        folder = Path.cwd()
+        (folder / "workshop").mkdir()
+        for file, code in answers.items():
+            code = code if file == name else ABSENT_IMPORT.sub("", code)
+            (folder / file).write_text(code, encoding="utf-8")
+        try:
+            yield folder
+        finally:
+            for file in answers:
+                sys.modules.pop(Path(file).stem, None)
+
+
+def explain(tell: Tell, text: str) -> None:
+    """The page of `minitfm explain`, or why this text cannot have one."""
+    tell(doing="Loading the model…")
+    own_sentence.bundled()
+    tell(doing="Translating…")
+    try:
+        tell(page=own_sentence.explained(text))
+    except InputError as refusal:
+        tell(refusal=str(refusal))
+
+
+def translate(tell: Tell, name: str, answers: dict[str, str], text: str) -> None:
+    """By the reader's own stages, of which `name` is the last."""
+    tell(doing="Translating…")
+    with _written_out(answers, name) as folder:
+        try:
+            tell(translation=own_sentence.translated(text, folder, Exercise(name)))
+        except (InputError, Wrong) as refusal:
+            tell(refusal=str(refusal))
 
 
 def train(tell: Tell, code: str) -> None:

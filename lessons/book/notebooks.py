@@ -48,7 +48,7 @@ PICTURE = re.compile(r"!\[([^\]]*)\]\((figures/[^)]+)\)")
 
 
 def write_archive(out: Path) -> None:
-    sources.pack(out / ARCHIVE, PACKED, left_out="__pycache__")
+    sources.pack(out / ARCHIVE, PACKED, left_out=["__pycache__"])
 
 
 def notebook(lesson: Lesson, address: str) -> Any:

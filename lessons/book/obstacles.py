@@ -1,4 +1,4 @@
-"""Works out from the code what a page cannot run. Its only libraries are NumPy and minitfm."""
+"""Works out from the code what a page cannot run. It has NumPy, minitfm and a few stand-ins."""
 
 import ast
 import functools
@@ -9,9 +9,11 @@ from typing import NamedTuple
 
 import minitfm
 from lessons.book.names import DEFINITIONS, IMPORTS, Names, needed, read_and_bound
+from lessons.book.runtime import STAND_INS
 from lessons.tools.pages import ROOT, Block
 
 PRESENT = {"numpy", "minitfm", "lessons", *sys.stdlib_module_names}
+PRESENT |= {path.stem for path in STAND_INS.iterdir()}
 # What to call a library that the reader may never have heard of.
 CALLED = {"threadpoolctl": "threads", "PIL": "Pillow", "cupy": "a GPU"}
 BY_OPTION = {"download": "a download", "long": "minutes of computing", "figure": "matplotlib"}
@@ -109,6 +111,8 @@ def _asked_for(code: ast.AST) -> Iterator[str]:
         match node:
             case ast.Attribute(ast.Name("minitfm"), name):
                 yield from filter(None, [_on_use("minitfm", name)])
+            case ast.Attribute(attr="SentencePieceTrainer"):  # which its stand-in lacks
+                yield "sentencepiece to learn subwords"
             case ast.Import() | ast.ImportFrom():
                 yield from _brought_by(node)
 
@@ -132,8 +136,6 @@ def _modules(line: ast.Import | ast.ImportFrom) -> list[str]:
 @functools.cache
 def _on_use(module: str, name: str) -> str:
     """What one of our functions, or any in one of our files, imports only when it is called."""
-    if (module, name) == ("minitfm", "load"):
-        return "the bundled model"
     for home, names in minitfm._ON_DEMAND.items():
         if module == "minitfm" and name in names.split():
             return next(_brought_by(ast.Import([ast.alias(home)])), "")

@@ -51,12 +51,12 @@ def anchor(path: Path, names: str) -> str:
     return f"#L{min(spans)[0]}-L{max(spans)[1]}"
 
 
-def pack(archive: Path, patterns: Sequence[str], left_out: str) -> None:
-    """Zips the repository's files that match, but for those in any folder named `left_out`."""
+def pack(archive: Path, patterns: Sequence[str], left_out: Sequence[str]) -> None:
+    """Zips the repository's files that match, but for files and folders that are `left_out`."""
     places = sorted(path.relative_to(ROOT) for pattern in patterns for path in ROOT.glob(pattern))
     with zipfile.ZipFile(archive, "w", zipfile.ZIP_DEFLATED) as packed:
         for place in places:
-            if (ROOT / place).is_file() and left_out not in place.parts:
+            if (ROOT / place).is_file() and set(left_out).isdisjoint(place.parts):
                 packed.write(ROOT / place, place)
 
 

@@ -5,7 +5,8 @@ import inspect
 import sys
 import traceback
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from importlib.util import decode_source
 from pathlib import Path
 from types import SimpleNamespace
@@ -56,17 +57,26 @@ def marks_of(
 
 def fault_in(folder: Path, exercise: Exercise, check: int | None) -> str:
     """Empty if the answer passes the check with this number. None only loads the answer."""
+    try:
+        with trying(folder, exercise) as answer:
+            if check is not None:
+                exercise.checks()[check](answer)
+    except Wrong as error:
+        return str(error)
+    return ""
+
+
+@contextmanager
+def trying(folder: Path, exercise: Exercise) -> Iterator[SimpleNamespace]:
+    """Loads the answer. Whatever then goes wrong is raised as Wrong, in a learner's terms."""
     files = {str(folder / each.name) for each in [*exercise.earlier, exercise]}
     try:
         with np.errstate(all="ignore"):  # an overflow will show in the result
-            answer = _loaded(folder, exercise)
-            if check is not None:
-                exercise.checks()[check](answer)
+            yield _loaded(folder, exercise)
     except (Wrong, GradientError) as error:
-        return str(error) or "The answer raised an error with no message."
+        raise Wrong(str(error) or "The answer raised an error with no message.") from error
     except BaseException as error:  # sys.exit() too
-        return _explained(error, files)
-    return ""
+        raise Wrong(_explained(error, files)) from error
 
 
 def _loaded(folder: Path, exercise: Exercise) -> SimpleNamespace:

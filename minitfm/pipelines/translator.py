@@ -52,6 +52,7 @@ class Translator(Pipeline):
     search: SearchConfig
     languages: tuple[str, str] = ("source", "target")
     corpus_fingerprint: str = ""  # tells its own training corpus from any other
+    knows_lower_case: bool = False  # whether it was trained with casual_typing
     folder: Path | None = None
     logits_processor: LogitsProcessor = None  # the run's own, for a call that gives none
 
@@ -120,9 +121,15 @@ class Translator(Pipeline):
         written = self.hypotheses(sources, beam, logits_processor=logits_processor)
         return score(written, list(map(composed, references)))
 
+    def source_ids(self, text: str) -> list[int]:
+        """A text in capitals would be spelled letter by letter, so it is read in lower case."""
+        if self.knows_lower_case and sum(map(str.isupper, text)) > sum(map(str.islower, text)):
+            text = text.lower()
+        return self.tokenizer.encode(text.strip())
+
     def attention_maps(self, text: str) -> list[AttentionMap]:
         tokenizer, limit = self.tokenizer, self.search.max_length
-        if len(ids := tokenizer.encode(text.strip())) > limit:
+        if len(ids := self.source_ids(text)) > limit:
             raise InputError(
                 f"the text has {len(ids)} subwords, and this model takes {limit}. "
                 "Give one sentence."
@@ -151,7 +158,7 @@ class Translator(Pipeline):
         def parts_of(line: str, number: int) -> list[Part]:
             if not isinstance(line, str):
                 raise InputError(f"line {number} is {line!r}, not text. Pass a list of strings.")
-            is_whole = not split and len(tokenizer.encode(line.strip())) <= limit
+            is_whole = not split and len(self.source_ids(line)) <= limit
             sentences, parts = [line.strip()] if is_whole else sentences_in(line, language), []
             for sentence in sentences:
                 before, text, after = (
@@ -163,7 +170,7 @@ class Translator(Pipeline):
                     if letters:
                         script = f"line {number} is in a script that this model has never seen"
                         warnings.warn(f"{script}, so it was left as it is.", stacklevel=2)
-                elif ids := tokenizer.encode(text):
+                elif ids := self.source_ids(text):
                     parts += Part(ids, before, after).divided(tokenizer, limit)
             if len(parts) > (len(sentences) if split else 1):
                 warnings.warn(

@@ -14,7 +14,9 @@ NOTES = {
     "encoder self-attention": "The text reads itself. Every token can see every other.",
     "decoder self-attention": "What has been written reads itself. No token sees a later one.",
     "causal self-attention": "The text reads itself. No token can see a later one.",
-    "cross-attention": "Where in the source the decoder looked as it chose each token.",
+    "cross-attention": (
+        "Where in the source the decoder looked. A row is named after the token that it writes."
+    ),
 }
 
 

@@ -51,8 +51,11 @@ class Translation(Task):
 
     @classmethod
     def open(cls, model: Any, tokenizer: Any, settings: Settings, data: Any = None) -> Translator:
-        known = (data.languages, data.fingerprint) if data else ()
-        return cls.pipeline(model, tokenizer, settings.search, *known)
+        is_casual = settings.training.casual_typing > 0
+        translator = cls.pipeline(model, tokenizer, settings.search, knows_lower_case=is_casual)
+        if data:
+            translator.languages, translator.corpus_fingerprint = data.languages, data.fingerprint
+        return translator
 
     @classmethod
     def published_settings(cls, config: Any) -> Settings:

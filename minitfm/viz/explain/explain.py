@@ -77,7 +77,7 @@ def story(loaded: Any, text: str) -> dict[str, Any]:
 def _ids_of(loaded: Any, text: str) -> list[int]:
     config = loaded.model.config
     if isinstance(loaded, Translator):
-        ids = loaded.tokenizer.encode(text.strip())
+        ids = loaded.source_ids(text)
         most, more = min(MOST_TOKENS, loaded.search.max_length), MOST_FOLLOWED
         most = min(most, config.context - 1) if config.positions == "learned" else most
     else:

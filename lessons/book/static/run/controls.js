@@ -8,7 +8,8 @@ export class Controls {
     this.first = buttons[0];
     this.stop = Object.assign(button("Stop", () => stop(), "stop"), { hidden: true });
     this.status = html("span", { role: "status" });
-    this.bar = html("div", { class: "controls" }, ...buttons, this.stop, this.status);
+    this.progress = Object.assign(html("progress", { "aria-label": "Loading" }), { hidden: true });
+    this.bar = html("div", { class: "controls" }, ...buttons, this.stop, this.progress, this.status);
     this.printed = html("pre", { class: "printed", tabindex: 0, role: "group", "aria-label": "Output" });
   }
 
@@ -38,13 +39,15 @@ export class Controls {
     this.stop.hidden = false;
     const outcome = await ask(request, (news) => {
       if (news.doing) this.say(news.doing);
+      if ("downloaded" in news) Object.assign(this.progress, { hidden: false, value: news.downloaded });
+      else if (news.doing) this.progress.removeAttribute("value"); // it cannot be known how long the rest takes
       if (news.printed) this.printed.append(news.printed);
       if (news.error) this.printed.append(html("span", { class: "error" }, news.error));
       failed ||= Boolean(news.error);
       hear(news);
     });
     if (document.activeElement === this.stop) this.first.focus();
-    this.stop.hidden = true;
+    this.stop.hidden = this.progress.hidden = true;
     this.say(outcome === "stopped" ? "Stopped." : failed ? "It ended with an error." : "Done.");
     return outcome === "done" && !failed;
   }

@@ -7,7 +7,7 @@ export const isBusy = () => Boolean(finish);
 // Calls `hear` with each piece of news from in_page.py. The result is "done", "stopped" or "broken".
 export function ask(request, hear) {
   if (!worker) {
-    hear({ doing: "Loading Python and NumPy…" });
+    hear({ doing: "Downloading Python, NumPy and the model…", downloaded: 0 });
     worker = new Worker(new URL("worker.js", import.meta.url), { type: "module" });
   }
   const fail = (error) => {

@@ -79,11 +79,11 @@ function projectionStep(at) {
     variant: inner.group > 1 && `In this model ${inner.group} heads share one set of keys and
       values. Head ${chosen.head + 1} uses set ${shared + 1}.`,
     figures: [
-      matrix("Input x", "plain", at.tokens, x, story.width, at.t),
       matrix("Queries", "query", at.tokens, plainQ, inner.query.outputs, at.t),
-      isCross && matrix("Memory", "plain", keys, context, story.width),
       matrix("Keys", "key", keys, plainK, inner.key.outputs, picked),
       matrix("Values", "value", keys, v, inner.value.outputs, picked),
+      matrix("Input x", "plain", at.tokens, x, story.width, at.t),
+      isCross && matrix("Memory", "plain", keys, context, story.width),
     ],
     example: plainQ[at.t][0],
   };
@@ -98,8 +98,8 @@ function rotationStep(at) {
       key has a partner in the second half, and the pair is turned like a clock’s hand, further
       for a later token. A score then depends on how far apart two tokens are.`,
     figures: [
-      shown("Queries", "query", plainQ), shown("Turned queries", "query", q),
-      shown("Keys", "key", plainK), shown("Turned keys", "key", k),
+      shown("Turned queries", "query", q), shown("Turned keys", "key", k),
+      shown("Queries", "query", plainQ), shown("Keys", "key", plainK),
     ],
     example: q[at.t][0],
   };
@@ -120,9 +120,9 @@ function scoreStep(at) {
     variant: inner.bias && `This model marks word order here. It adds a number to each score that
       depends on the head and on the distance between the two tokens.`,
     figures: [
+      square("Scores", at, keys, scores),
       matrix(`Queries${turned}`, "query", at.tokens, q, width, at.t),
       matrix(`Keys${turned}`, "key", keys, k, width),
-      square("Scores", at, keys, scores),
     ],
     example: highest(scores[at.t]),
   };

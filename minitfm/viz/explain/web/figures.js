@@ -55,7 +55,8 @@ function grid(title, note, kind, columns, rows) {
   const darkest = (row, j) => row.kind ? darkestIn(row.cells)
     : "bar" in row ? darkestIn(rows.map(each => each.cells[j]).filter(Boolean)) : ofAll;
   const heading = (label, scope) => html("th", { scope, title: label }, html("bdi", {}, label));
-  const table = html("table", { class: "grid", onkeydown: moveInTable },
+  const style = `--rows:${rows.length}`;
+  const table = html("table", { class: "grid", style, onkeydown: moveInTable },
     html("thead", {}, html("tr", {}, html("td", {}), columns.map(name => heading(name, "col")))),
     html("tbody", {}, rows.map(row => html("tr",
       { class: row.kind ? `named ${row.kind}` : row.isPicked ? "picked" : "" },

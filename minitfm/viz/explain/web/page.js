@@ -7,6 +7,8 @@ const SUBLAYERS = {
   feed: "Feed-forward",
 };
 const boxes = [], steps = [];
+// As in `minitfm attention`, a row of cross-attention is named after the token that it writes.
+const written = story.output.tokens.map((candidates, t) => candidates[story.output.following[t]]);
 const rounds = story.search.rounds?.length
   ?? story.stacks.decoder.tokens.length - story.search.prompt + 1;
 
@@ -57,7 +59,8 @@ function picker(name, labels, current, choose) {
 
 function show() {
   const { box, view, hasHeads, id } = steps[chosen.step], isLast = chosen.step === steps.length - 1;
-  const name = box.stack, stack = story.stacks[name], { tokens, layers } = stack;
+  const name = box.stack, stack = story.stacks[name], { layers } = stack;
+  const tokens = box.readsMemory ? written : stack.tokens;
   const layer = Math.min(chosen.layer, layers.length - 1), t = chosen.token[name];
   const part = layers[layer].find(each => each.kind === box.sublayer);
   if (hasHeads) chosen.head = Math.min(chosen.head, part.inner.heads - 1);
@@ -73,6 +76,10 @@ function show() {
     isLast ? picker("Round", numbered(range(rounds)), chosen.round, i => chosen.round = i)
       : view !== tokensStep && picker("Token", tokens, t, i => chosen.token[name] = i),
   ].filter(Boolean));
+  if (box.readsMemory) {
+    $("variant").prepend(`Here a row is named after the token that it is about to write: that of
+      ${quoted(tokens[t])} is the vector of ${quoted(stack.tokens[t])}. `);
+  }
   $("figures").replaceChildren(...shown.figures.filter(Boolean));
   for (const tree of document.querySelectorAll(".newest")) tree.scrollLeft = tree.scrollWidth;
   $("sum").classList.remove("open");
@@ -96,13 +103,20 @@ function goTo(step) {
   if (hidden < 0) scrollBy(0, hidden);
 }
 
+/** The address keeps the step, for a reload. A page that has this one in a frame is told too. */
+function turnTo(step) {
+  goTo(step);
+  history.replaceState(null, "", `${location.href.split("#")[0]}#${steps[step].id}`);
+  parent.postMessage({ step: steps[step].id }, "*");
+}
+
 /** The last step has a round for each token, and those are stepped through too. */
 function move(way) {
   const round = chosen.round + way;
   if (chosen.step === steps.length - 1 && round >= 0) {
     chosen.round = Math.min(round, rounds - 1);
     show();
-  } else if (steps[chosen.step + way]) goTo(chosen.step + way);
+  } else if (steps[chosen.step + way]) turnTo(chosen.step + way);
 }
 
 const followLink = () => goTo(Math.max(steps.findIndex(step => `#${step.id}` === location.hash), 0));
@@ -115,7 +129,7 @@ $("about").textContent = `Follow this text through a Transformer with
 $("map").open = hasRoom.matches;
 $("map").append(drawMap(boxes, box => {
   if (!hasRoom.matches) $("map").open = false;
-  goTo(steps.findIndex(step => step.box === box));
+  turnTo(steps.findIndex(step => step.box === box));
 }));
 $("back").onclick = () => move(-1);
 $("next").onclick = () => move(1);

@@ -142,6 +142,13 @@ function beamStep() {
       each.penalty ? [hypothesis(round, place)] : []))
     .sort((a, b) => b.score.value - a.score.value);
   const won = isLast && ended.find(each => each.round === winner[0] && each.place === winner[1]);
+  const round = grid(`Round ${now + 1}`, "", "plain wide sentences",
+    ["ln p before", "+ new token", "= total"],
+    kept.map(({ label, before, own, all }) => ({ label, cells: [before, own, all] })));
+  const finished = ended.length > 0 && grid("Finished",
+    "a length penalty keeps short ones from always winning", "plain wide sentences",
+    ["total", "score"], ended.map(each =>
+      ({ label: each.label, cells: [each.all, each.score], isPicked: each === won })));
   return {
     title: "Search for the best sentence",
     words: beam === 1
@@ -156,11 +163,7 @@ function beamStep() {
       : "Press Next to grow the beam by one token.",
     figures: [
       beamTree(now, isLast ? winner : [now, 0]),
-      grid(`Round ${now + 1}`, "", "plain wide sentences", ["ln p before", "+ new token", "= total"],
-        kept.map(({ label, before, own, all }) => ({ label, cells: [before, own, all] }))),
-      ended.length > 0 && grid("Finished", "a length penalty keeps short ones from always winning",
-        "plain wide sentences", ["total", "score"], ended.map(each =>
-          ({ label: each.label, cells: [each.all, each.score], isPicked: each === won }))),
+      ...(isLast ? [finished, round] : [round, finished]),
     ],
     example: won ? won.score : kept[0].all,
   };
