@@ -1,65 +1,31 @@
-"""Makes a Multi30k run the bundled translator, scores it, and writes its card.
+"""Makes a run of the recipe the bundled translator, and scores it: python -m benchmarks.bundle RUN
 
-python -m benchmarks.bundle RUN "the command that trained it" ["the one after that" ...]
+`python -m benchmarks.report` then writes its card.
 """
 
+import argparse
+import re
 import shutil
-import sys
-from collections.abc import Sequence
+import tomllib
+from pathlib import Path
 
 import numpy as np
 
 import minitfm
+from benchmarks import record
 from benchmarks.paper_bleu import on_test_sets
 from minitfm.data.tokenizer import Tokenizer
-from minitfm.pipelines.scoring import score
+from minitfm.pipelines.translator import Translator
 from minitfm.runs import storage
 from minitfm.runs.folder import RunFolder
 from minitfm.runs.load import BUNDLED
 from minitfm.runs.probe import probe
 
-CARD = """# The bundled translator
-
-English to German. `minitfm translate` and `minitfm.load()` use it when no model is named, and other
-commands know it as `bundled`.
-
-| | |
-| --- | --- |
-| trained by | {commands}, on two CPU cores |
-| shape | {config.layers}+{config.layers} layers, width {config.d_model}, {config.heads} heads, \
-{config.vocab_size:,} subwords, {parameters:,} parameters |
-| stored as | float16; it computes in float32 |
-| score | BLEU {scores.bleu:.1f} and chrF {scores.chrf:.1f} on Multi30k test2016, beam {beam} |
-| scored by | `minitfm evaluate bundled multi30k` |
-
-A later command starts from the model that the one before it made, which commit c14e0c6 keeps in the
-folder after `--init`. To repeat the whole recipe, name your own first run there.
-
-That BLEU is of cased, detokenised text: `{scores.signature}`.
-On lowercased, Moses-tokenised text, as papers report it, it is
-{as_in_papers}.
-
-## What it knows
-
-It has read 29,000 image captions and nothing else. It does well on one sentence that describes a
-scene in the present tense, such as "A dog runs on the beach." It usually copies a whole number that
-is written in plain digits, but it can garble 3.50 or 1,000. It usually copies a name too, unless
-the name opens the sentence. Given questions, conversation or news it still answers, fluently and
-wrongly. It repeats the captions' habits, including their guesses at gender. It is for learning, not
-for translation that anyone relies on.
-
-## Data and terms
-
-Multi30k is the work of Desmond Elliott, Stella Frank, Khalil Sima'an and Lucia Specia ("Multi30K:
-Multilingual English-German Image Descriptions", 2016). It is made available for non-commercial
-research and education. minitfm's MIT licence covers the code. Use these weights on the data's
-terms.
-"""
+EVERYDAY = Path(__file__).with_name("everyday.toml")
 
 
-def main(run: str, command: str, *later: str) -> None:
-    source, bundled = RunFolder(run), RunFolder(BUNDLED)
-    BUNDLED.mkdir(exist_ok=True)
+def bundle(source: RunFolder) -> None:
+    bundled = RunFolder(BUNDLED)
     shutil.copyfile(source.config, bundled.config)
     shutil.copyfile(source.path / Tokenizer.file, bundled.path / Tokenizer.file)
     shutil.copyfile(source.seen, bundled.seen)
@@ -68,24 +34,133 @@ def main(run: str, command: str, *later: str) -> None:
     storage.write_tensors(bundled.model, halved, notes | {"probe": None})
     notes["probe"] = probe(minitfm.load().model)  # that of the rounded weights
     storage.write_tensors(bundled.model, halved, notes)
-    write_card([command, *later])
 
 
-def write_card(commands: Sequence[str]) -> None:
-    translator, test = minitfm.load(), minitfm.load_corpus("multi30k").test
-    translations = translator.translate(test.sources, split=False)
-    card = CARD.format(
-        commands=" and then ".join(f"`{command}`" for command in commands),
-        config=translator.model.config,
-        parameters=translator.model.parameter_count(),
-        scores=score(translations, test.targets),
-        as_in_papers=", ".join(
-            f"{scores['paper']:.1f} on {name}" for name, scores in on_test_sets(translator).items()
-        ),
-        beam=translator.search.beam,
-    )
-    (BUNDLED / "README.md").write_text(card, encoding="utf-8")
+def everyday(translator: Translator) -> list[dict]:
+    """Each everyday sentence, its translation, and whether that is one of the right ones."""
+    marked, seen = [], RunFolder(BUNDLED).read_seen()
+    for kind, patterns in tomllib.loads(EVERYDAY.read_text(encoding="utf-8")).items():
+        for english, german in zip(patterns, translator.translate([*patterns]), strict=True):
+            plain = " ".join(german.replace("’", "'").replace(",", "").rstrip(".!?").split())
+            marks = {
+                "is_right": bool(re.fullmatch(patterns[english], plain)),
+                "is_in_the_corpora": bool(seen.has([english])[0]),
+            }
+            marked.append({"kind": kind, "english": english, "german": german} | marks)
+    return marked
+
+
+def measure(source: RunFolder) -> dict:
+    translator, tatoeba = minitfm.load(), minitfm.load_corpus("tatoeba").test
+    scores, last = translator.evaluate(tatoeba.sources, tatoeba.targets), source.read_metrics()[-1]
+    recipe = f"--preset {source.read_origins().preset} --steps {last['step']}"
+    return {
+        "command": f"minitfm train tatoeba multi30k {recipe}",
+        "tokens": last["tokens"],
+        "seconds": last["seconds"],
+        "parameters": translator.model.parameter_count(),
+        "signature": scores.signature,
+        "tatoeba": round(scores.bleu, 2),
+        "multi30k": on_test_sets(translator),
+        "everyday": everyday(translator),
+        "environment": record.environment(),
+    }
+
+
+def right_among(sentences: list[dict]) -> str:
+    return f"{sum(each['is_right'] for each in sentences)} of {len(sentences)}"
+
+
+def card(results: dict) -> str:
+    settings = RunFolder(BUNDLED).read_description()[0]
+    config, sentences = settings.model, results["everyday"]
+    new = [each for each in sentences if not each["is_in_the_corpora"]]
+    kinds = {each["kind"]: [] for each in sentences}
+    for each in sentences:
+        kinds[each["kind"]].append(each)
+    by_kind = [
+        [kind, right_among(ones), next((_shown(x) for x in ones if not x["is_right"]), "")]
+        for kind, ones in kinds.items()
+    ]
+    by_test_set = [["Tatoeba's test split", f"{results['tatoeba']:.1f}"]] + [
+        [f"Multi30k's {name}", f"{bleu['cased']:.1f}"] for name, bleu in results["multi30k"].items()
+    ]
+    return f"""# The bundled translator
+
+It translates English to German. `minitfm translate` and `minitfm.load()` use it when no model is
+named, and other commands know it as `bundled`. It is for learning, and not for translation that
+anyone relies on.
+
+It is the paper's architecture, with {config.layers}+{config.layers} layers, \
+{config.heads} heads, a width of {config.d_model}, a feed-forward width of {config.d_ff}
+and {config.vocab_size:,} subwords. Its {results["parameters"]:,} parameters are stored in \
+float16, and it computes in float32.
+
+## What it can do, and what it cannot
+
+It has read short everyday sentences and the captions of photographs, and it does well on both. You
+can type in lower case, and leave out the full stop. A sentence that is mostly in capitals is put
+into lower case before the model reads it, so the translation is not in capitals.
+
+- It knows a few thousand words. It copies any other, or invents something, and never says that it
+  is unsure. News, technical writing and long sentences come out fluent and wrong.
+- It usually copies a name, a number or a time, but it can change one. Check them.
+- It translates each sentence alone. So it guesses whether *you* is *du*, *ihr* or *Sie*, and it
+  guesses a person's gender by the habits of its data.
+- It takes any text in the Latin alphabet for English.
+
+## How it was made
+
+This one command trains it from nothing. With `--out RUN --resume`, it goes on after a stop.
+
+```shell
+{results["command"]}
+```
+
+That reads {results["tokens"] / 1e6:.0f} million target tokens. It took \
+{results["seconds"] / 60:.0f} minutes on two CPU cores that had some other work.
+`python -m benchmarks.bundle RUN` puts the result here, and measures the figures below.
+
+## Scores
+
+{record.table(["test set", "cased BLEU"], by_test_set)}
+
+The beam is {settings.search.beam}, and the signature is `{results["signature"]}`.
+`minitfm evaluate bundled tatoeba` repeats the first row.
+
+It gets **{right_among(sentences)}** [everyday sentences](../../benchmarks/everyday.toml) right. \
+That list is model-labelled: a language model
+wrote the sentences, and the translations that count as right. The list was not trained on, but the
+corpora have some of the commonest phrases. Without those, it gets {right_among(new)} right.
+
+{record.table(["kind", "right", "the first that is wrong"], by_kind)}
+
+Measured on {record.describe(results["environment"])}.
+
+## Data and terms
+
+- **Tatoeba** is the work of the contributors of [tatoeba.org](https://tatoeba.org), in
+  manythings.org's selection of 7 April 2018. It is under
+  [CC BY 2.0](https://creativecommons.org/licenses/by/2.0/), which asks that you credit them.
+- **Multi30k** is the work of Desmond Elliott, Stella Frank, Khalil Sima'an and Lucia Specia
+  ("Multi30K: Multilingual English-German Image Descriptions", 2016). It is made available for
+  non-commercial research and education.
+
+minitfm's MIT licence covers the code. Use these weights on the terms of both corpora, which means
+for non-commercial research and education, and with credit.
+"""
+
+
+def _shown(sentence: dict) -> str:
+    return f"{sentence['english']} → {sentence['german']}"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("run", type=RunFolder)
+    bundle(source := parser.parse_args().run)
+    record.save("bundle", measure(source))
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main()

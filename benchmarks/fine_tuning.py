@@ -1,4 +1,4 @@
-"""Default fine-tuning of the bundled model: python -m benchmarks.fine_tuning deu-eng.zip"""
+"""Default fine-tuning of a translator: python -m benchmarks.fine_tuning deu-eng.zip"""
 
 import argparse
 import tempfile
@@ -12,6 +12,8 @@ from minitfm.data.corpus import Pairs
 from minitfm.runs import storage
 from minitfm.runs.folder import RunFolder
 
+# What benchmarks.quality's multi30k-long made. `git restore --source c14e0c6` brings it back.
+START = "tests/released/0c5eaa3/bundled"
 # The corpus, how many of its pairs are given, and any budget.
 RUNS = [("Multi30k", 300, {}), ("Multi30k", 300, {"minutes": 1})]
 RUNS += [("Tatoeba", 100, {}), ("Tatoeba", 2000, {}), ("Tatoeba", 10_000, {})]
@@ -26,7 +28,7 @@ def measure(pool: Pairs, count: int, budget: dict, test: Pairs) -> dict:
         )
         for file, side in zip(files, (pool.sources, pool.targets), strict=True):
             file.write_text("".join(f"{side[row]}\n" for row in rows), encoding="utf-8")
-        tuned = minitfm.train(files, init="bundled", out=run.path, device="cpu", **budget)
+        tuned = minitfm.train(files, init=START, out=run.path, device="cpu", **budget)
         steps, kept = run.read_metrics()[-1]["step"], storage.read_tensors(run.model)[1]["step"]
     return {"steps": steps, "kept": kept, "after": tuned.evaluate(test.sources, test.targets).bleu}
 
@@ -46,8 +48,10 @@ def section(results: dict) -> str:
     ]
     return f"""## Fine-tuning
 
-`python -m benchmarks.fine_tuning deu-eng.zip` runs `minitfm train FILES --init bundled` on pairs
-drawn at random, with one seed. Multi30k is the model's own domain: its pairs are drawn from the
+`python -m benchmarks.fine_tuning deu-eng.zip` runs `minitfm train FILES --init START` on pairs
+drawn at random, with one seed. The start is `multi30k-long`, which has read only Multi30k, and
+`git restore --source c14e0c6 {START}` brings it back. Multi30k is the model's own domain:
+its pairs are drawn from the
 validation set, and it is scored on test2016. Tatoeba's everyday sentences are new to it: they are
 drawn from the archive's training split, and it is scored on the test split. That is the
 English-German corpus of the Tatoeba project
@@ -62,7 +66,7 @@ Measured on {record.describe(results["environment"])}.
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("file", help="Tatoeba's English-German pairs")
-    environment, start = record.environment(), minitfm.load()
+    environment, start = record.environment(), minitfm.load(START)
     captions, tatoeba = (
         minitfm.load_corpus(d, "en-de") for d in ("multi30k", parser.parse_args().file)
     )

@@ -1,6 +1,6 @@
 """Writes what the docs must not keep by hand: python -m benchmarks.report
 
-That is docs/benchmarks.md with its plot, the README's headline figures, and two more tables.
+That is docs/benchmarks.md with its plot, the bundled model's card, and three pages' tables.
 Given files that notebooks/gpu.ipynb wrote, it first adds their figures to the results.
 """
 
@@ -11,6 +11,7 @@ from pathlib import Path
 
 from benchmarks import (
     bleu_by_minutes,
+    bundle,
     cards,
     decoding_speed,
     long_context,
@@ -22,11 +23,13 @@ from benchmarks import (
 from benchmarks.paper_bleu import PUBLISHED
 from minitfm import InputError
 from minitfm.fields import description
+from minitfm.runs.load import BUNDLED
 from minitfm.runs.presets import PRESETS
 from minitfm.viz.plots import png_bytes
 
 FIRST = ["quality", "ten_minutes", "bleu_by_minutes", "training_speed", "long_context"]
 FIRST += ["decoding_speed", "growth", "scale"]
+ELSEWHERE = ["bundle", "table3"]  # these have pages of their own
 HEADING = """# Benchmarks
 
 Every measured figure, with its method. `python -m benchmarks.report` writes this page from
@@ -34,8 +37,6 @@ Every measured figure, with its method. `python -m benchmarks.report` writes thi
 the project's root, on an idle Linux machine. Leave `OPENBLAS_CORETYPE` unset: it can hold NumPy to
 an older kernel, at half the speed. A figure whose kernel is "not recorded" may have been slowed so.
 Where the kernel is Haswell, the processor has no AVX-512, and that is the best one for it.
-For fine-tuning, the workshop and the GPU's launches, "the bundled model" is that of
-`multi30k-long`, from which today's model was trained further.
 """
 LOSSES = """## Where minitfm loses
 
@@ -62,7 +63,7 @@ LOSSES = """## Where minitfm loses
 
 
 def benchmarks_page() -> str:
-    others = sorted({path.stem for path in record.RESULTS.glob("*.json")} - {*FIRST, "table3"})
+    others = sorted({path.stem for path in record.RESULTS.glob("*.json")} - {*FIRST, *ELSEWHERE})
     sections = [
         importlib.import_module(f"benchmarks.{name}").section(results)
         for name in FIRST + others
@@ -73,12 +74,9 @@ def benchmarks_page() -> str:
 
 def headline_table() -> str:
     quality, speed = record.load("quality"), record.load("training_speed")["presets"]
-    toy, long, further = (quality[name] for name in ("toy", "multi30k-long", "multi30k-further"))
+    toy, long, bundled = quality["toy"], quality["multi30k-long"], record.load("bundle")
     short = ten_minutes.headline(record.load("ten_minutes"))
-    bundled, start = (
-        [scores["paper"] for scores in quality["bundled"][key].values()]
-        for key in ("test_sets", "its_start")
-    )
+    as_in_papers = [scores["paper"] for scores in long["test_sets"].values()]
     speed_up, growth = long_context.ratios(record.load("long_context"))
     decoding = decoding_speed.ratios(record.load("decoding_speed"))
     tiny, base = (training_speed.ratios(speed[preset]) for preset in ("tiny", "base"))
@@ -89,20 +87,20 @@ def headline_table() -> str:
             f"in {toy['seconds']:.0f} s",
         ],
         [
-            "`minitfm train multi30k --minutes 10`",
-            f"Cased sacreBLEU on test2016, English to German, is {short}",
+            "`minitfm train tatoeba --minutes 10`",
+            f"Cased sacreBLEU on held-out Tatoeba, English to German, is {short}",
         ],
         [
-            f"A translator after {long['seconds'] / 60:.0f} minutes of training",
-            f"{long['test']['bleu']:.1f} cased. Lowercased and tokenised it is {start[0]:.1f}, "
-            f"where a published model of that shape has {PUBLISHED:.1f}. On the harder test2017 "
-            f"and MSCOCO it is {start[1]:.1f} and {start[2]:.1f}",
+            f"The bundled translator, after {bundled['seconds'] / 60:.0f} minutes of training",
+            f"{bundled['tatoeba']:.1f} on held-out Tatoeba, and "
+            f"{bundled['multi30k']['test2016']['cased']:.1f} on Multi30k's test2016. It gets "
+            f"{bundle.right_among(bundled['everyday'])} model-labelled everyday sentences right",
         ],
         [
-            "The bundled translator, which is that one after "
-            f"{(long['seconds'] + further['seconds']) / 3600:.1f} hours in all",
-            f"{further['test']['bleu']:.1f} cased. Lowercased and tokenised it is {bundled[0]:.1f} "
-            f"on test2016, {bundled[1]:.1f} on test2017 and {bundled[2]:.1f} on MSCOCO",
+            f"`{long['command']}`",
+            f"{long['test']['bleu']:.1f} on test2016. Lowercased and tokenised it is "
+            f"{as_in_papers[0]:.1f}, where a published model of that shape has {PUBLISHED:.1f}. On "
+            f"the harder test2017 and MSCOCO it is {as_in_papers[1]:.1f} and {as_in_papers[2]:.1f}",
         ],
         [
             "Training speed",
@@ -146,6 +144,7 @@ def generated() -> dict[Path, str]:
     ablations = record.ROOT / "docs" / "table3.md"
     return {
         record.ROOT / "docs" / "benchmarks.md": benchmarks_page(),
+        BUNDLED / "README.md": bundle.card(record.load("bundle")),
         readme: with_table(readme, headline_table()),
         settings: with_table(settings, settings_table()),
         ablations: with_table(ablations, table3.table(record.load("table3"))),
@@ -164,7 +163,7 @@ def main() -> None:
         path.write_text(text, encoding="utf-8")
     picture = png_bytes(bleu_by_minutes.picture())
     (record.ROOT / "docs" / bleu_by_minutes.PICTURE).write_bytes(picture)
-    print("Wrote docs/benchmarks.md, and the tables in README.md and the other pages.")
+    print("Wrote docs/benchmarks.md, the card, and the tables in README.md and the other pages.")
 
 
 if __name__ == "__main__":

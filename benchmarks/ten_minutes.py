@@ -21,6 +21,7 @@ from minitfm.runs.tasks import Translation
 MINUTES = 10
 # Each corpus's languages, and how many of its training pairs are kept.
 CORPORA = {
+    "tatoeba": ("en-de", None),
     "multi30k": ("en-de", None),
     "swedish": ("en-sv", None),
     "german": ("en-de", None),
@@ -88,7 +89,7 @@ def headline(results: dict) -> str:
     return " and ".join(
         f"{mean('bleu', runs):.1f} on a machine whose products run at "
         f"{statistics.mean(rate for run in runs for rate in run['gigaflops']):.0f} GFLOPS"
-        for _, way, runs in groups(results, "multi30k")
+        for _, way, runs in groups(results, "tatoeba")
         if way == "fitted"
     )
 
@@ -133,9 +134,10 @@ differ there.
 
 The last two columns count how often a number or a name comes through unchanged, in 20 synthetic
 sentences each, such as "{FRAMES["names"][1][0].format(NAMES[0])}"
-On Multi30k the test split is test2016. The table's first row has a mean of
+On Multi30k the test split is test2016. Its row has a mean of
 {later["test2017"]:.1f} on test2017 and {later["MSCOCO"]:.1f} on MSCOCO.
 
+`tatoeba` is [the built-in corpus](data.md#tatoeba).
 The other corpora are English to Swedish (`swe.txt`) and to German (`deu-eng.zip`), from the Tatoeba
 project (tatoeba.org contributors, through manythings.org, CC-BY 2.0 FR). Their test splits are held
 out at random. `german-5000` trains on a seeded sample, and has the same test split as `german`.
@@ -147,13 +149,13 @@ Measured on {machines}.
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus", choices=CORPORA)
-    parser.add_argument("file", nargs="?", help="for Tatoeba: the path of swe.txt or deu-eng.zip")
+    parser.add_argument("file", nargs="?", help="the path of swe.txt or deu-eng.zip")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--plain", action="store_true", help="do not fit the settings to the time")
     parser.add_argument("--out", type=Path, help="keep the run in this folder")
     arguments = parser.parse_args()
-    if bool(arguments.file) == ((name := arguments.corpus) == "multi30k"):
-        parser.error("a corpus of Tatoeba needs its file, and multi30k takes none")
+    if bool(arguments.file) == ((name := arguments.corpus) in ("tatoeba", "multi30k")):
+        parser.error("tatoeba and multi30k take no file, and each of the others needs one")
     corpus = corpus_named(name, arguments.file or name)
     with tempfile.TemporaryDirectory() as scratch:
         out = arguments.out or Path(scratch)

@@ -18,6 +18,7 @@ from minitfm.files import is_empty, write_file
 from minitfm.machine import choose_device
 from minitfm.parallel.ranks import launched_ranks
 from minitfm.runs import storage
+from minitfm.runs.folder import RunFolder
 from minitfm.runs.load import digest_of, find
 from minitfm.runs.own_code import KINDS, Architecture, Code, code_of, name_in
 from minitfm.runs.settings import Recipe
@@ -27,6 +28,10 @@ from minitfm.training.request import Request
 from minitfm.training.train import carry_out
 
 MOST_RUNS = 1000
+EARLIER_START = (
+    "Put that model back. For the earlier bundled one, run `git -C CLONE archive --prefix=bundled/ "
+    "c14e0c6:minitfm/bundled | tar -x` here, where CLONE is a clone of minitfm."
+)
 
 
 class Sweep(NamedTuple):
@@ -69,13 +74,16 @@ def sweep(
             raise InputError("these presets are for different families. Sweep each by itself.")
     task = (replace(first, out=begun[0].parent, resume=True) if begun else first).read_task()
     is_timed = any("minutes" in r.settings and not (r.preset or r.init) for r in runs.values())
-    pace = _claim(folder, common, task.data.fingerprint, list(runs), is_timed)
+    has_its_start = _has_its_start(init, [file.parent for file in begun])
+    pace = _claim(folder, common, task.data.fingerprint, list(runs), is_timed, has_its_start)
 
     began, finished, failures = time.monotonic(), [], {}
     for number, (name, request) in enumerate(runs.items()):
         so_far = f", after {clock(time.monotonic() - began)}" if number else ""
         reporter.note(f"\nRun {number + 1} of {len(runs)}{so_far}: {name}", "bold blue")
         try:
+            if not (has_its_start or RunFolder(folder / name).resume in begun):
+                raise InputError(f"the other runs began from another {init}. {EARLIER_START}")
             carry_out(replace(request, data=task, out=folder / name, resume=True, pace=pace))
             finished.append(folder / name)
         except Exception as error:  # one bad setting, or a bug that it wakes, must not end the rest
@@ -142,8 +150,22 @@ def _runs(common: Request, variants: list[dict[str, Any]]) -> dict[str, Request]
     return runs
 
 
+def _has_its_start(init: str | Path | None, begun: list[Path]) -> bool:
+    """A sweep may have noted only its start's name, but each of its runs has that tokenizer."""
+    if init is None or not begun or not isinstance(start := find(init), RunFolder):
+        return True
+    return (
+        len({run.read_config().get("tokenizer_crc32") for run in (start, RunFolder(begun[0]))}) == 1
+    )
+
+
 def _claim(
-    folder: Path, common: Request, fingerprint: str, runs: list[str], is_timed: bool
+    folder: Path,
+    common: Request,
+    fingerprint: str,
+    runs: list[str],
+    is_timed: bool,
+    has_its_start: bool,
 ) -> float:
     """Finished runs stay as they are, so what they all share must not change.
 
@@ -158,7 +180,8 @@ def _claim(
     named |= {key: name_in(code.noted) for key, code in common.code.items()}
     named = {key: str(value) for key, value in named.items() if value is not None}
     now = named | {key: code.digest for key, code in common.code.items()}
-    now |= {"init": digest_of(find(common.init))} if common.init is not None else {}
+    if common.init is not None and has_its_start:
+        now["init"] = digest_of(find(common.init))
     if (file := folder / "sweep.json").exists():
         if not isinstance(before := storage.read(file, json.loads), dict):
             raise storage.damaged(file, "it is not a sweep's")

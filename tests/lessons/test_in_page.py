@@ -31,13 +31,13 @@ def verdicts(*codes):
 
 def test_an_obstacle_follows_the_names_that_it_spoils_and_no_others():
     first, spoiled, free, remade = verdicts(
-        "import minitfm\nseen = []\nseen.append(minitfm.load())",
+        "import sacrebleu\nimport minitfm\nseen = []\nseen.append(sacrebleu.BLEU())",
         "print(seen)",
         "minitfm.Tensor(1)",
         "seen = 1\nprint(seen)",
     )
-    assert first.obstacle == "the bundled model" and "load" not in first.code
-    assert (spoiled.obstacle, spoiled.through) == ("the bundled model", "seen")
+    assert first.obstacle == "sacrebleu" and "BLEU" not in first.code
+    assert (spoiled.obstacle, spoiled.through) == ("sacrebleu", "seen")
     assert not free.obstacle and not remade.obstacle
 
 
@@ -45,7 +45,11 @@ def test_an_obstacle_follows_the_names_that_it_spoils_and_no_others():
     ("code", "obstacle"),
     [
         ("from minitfm.viz import plots", "matplotlib"),
-        ("import minitfm\nminitfm.save", "safetensors"),
+        ("import minitfm\nminitfm.load()", ""),
+        (
+            "from minitfm.data.tokenizer import Tokenizer\nTokenizer.train",
+            "sentencepiece to learn subwords",
+        ),
         ("import minitfm\nminitfm.gradcheck", ""),
         ("from minitfm.parallel.threads import cpu_workers\ncpu_workers(1, 1)", "threads"),
         ("from minitfm.parallel.threads import MOST_THREADS\nprint(MOST_THREADS)", ""),

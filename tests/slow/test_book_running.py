@@ -8,9 +8,11 @@ from http.server import ThreadingHTTPServer
 
 import pytest
 
+import minitfm
 from lessons.book.__main__ import Handler
 from lessons.tools.exercises import BLANKS, SOLUTIONS, stages
-from lessons.tools.pages import ROOT
+from lessons.tools.pages import ROOT, Lesson, lesson_paths
+from lessons.tools.running import agrees
 
 pytestmark = pytest.mark.full
 
@@ -46,6 +48,14 @@ class Reader:
     def press(self, place, label):
         self.click(place, label)
         return self.wait(place)
+
+    def type(self, place, sentence):
+        """Hands a sentence to the place's box. The result is the message that it then shows."""
+        (box,) = find(place, ".sentence")
+        find(box, "input")[0].clear()
+        find(box, "input")[0].send_keys(sentence, ENTER)
+        self.until(lambda: not find(box, ".stop")[0].is_displayed())
+        return status_of(box)
 
     def write(self, place, code):
         pasting = """const [area, code] = arguments;
@@ -116,11 +126,46 @@ def test_a_block_is_run_edited_stopped_and_reset(reader):
 
 
 def test_a_block_that_cannot_run_says_why(reader):
-    reader.open("01-arrays", "cell")
-    stored = find(reader.browser, ".cell.stored")
-    assert "it needs the bundled model" in stored[0].text and find(stored[0], ".output")
-    assert "it needs sentence, and so the bundled model" in stored[1].text
+    reader.open("13-decoding-and-bleu", "cell")
+    notes = [note.text for note in find(reader.browser, ".cell.stored:not(details *) .note")]
+    assert "it needs sacrebleu" in notes[0] and "it needs scoring, and so sacrebleu" in notes[1]
     assert not find(reader.browser, ".cell.stored button")
+
+
+@pytest.mark.parametrize("number", [0, 14])
+def test_a_lesson_on_the_bundled_model_runs_but_for_its_plots(reader, number):
+    (path,) = lesson_paths([number])
+    blocks = [b for b in Lesson.read(path).blocks if b.runs and "figure" not in b.options]
+    cells = reader.open(path.stem, "cell")
+    reader.browser.execute_script(
+        "for (const d of document.querySelectorAll('details')) d.open = 1"
+    )
+    for block, cell in zip(blocks, cells, strict=True):
+        printed = reader.press(cell, "Run")
+        assert status_of(cell) == "Done." and agrees(block, printed + "\n" * bool(printed)), printed
+
+
+def test_a_visitor_follows_a_sentence_of_their_own(reader):
+    def followed(text):
+        message = reader.type(place, text)
+        reader.browser.switch_to.frame(find(reader.browser, "iframe.explain")[0])
+        shown = "return ['text', 'written'].map(id => document.getElementById(id)?.textContent)"
+        reader.until(lambda: message or reader.browser.execute_script(shown)[0] == text)
+        written = reader.browser.execute_script(shown)[1]
+        assert not find(reader.browser, "b, img")
+        reader.browser.switch_to.default_content()
+        return message or written
+
+    (place,) = reader.open("../index", "front")
+    assert followed("  ") == "Type an English sentence first."
+    assert not [path for path in reader.requests if "runtime" in path]
+    for text in (
+        "My sister wants to buy a new house in Berlin.",
+        "I LOVE YOU",
+        "<b>A</b> <img src=x>",
+    ):
+        assert [followed(text)] == minitfm.load().translate([text], split=False)
+    assert "too long" in followed("A dog runs. " * 12)
 
 
 def test_an_exercise_is_marked_as_on_the_command_line_and_is_kept(reader, tmp_path):
@@ -155,16 +200,30 @@ def test_an_exercise_is_marked_as_on_the_command_line_and_is_kept(reader, tmp_pa
     assert code_in(place) == (BLANKS / name).read_text(encoding="utf-8")
 
 
-def test_a_stage_builds_on_the_readers_own_and_leaves_the_bundled_model_alone(reader):
+def test_a_stage_builds_on_the_readers_own(reader):
     solved = {f"minitfm/{s.name}": (SOLUTIONS / s.name).read_text("utf-8") for s in stages()}
     (place,) = reader.open("workshop/11-beam", "exercise")
     reader.write(place, solved.popitem()[1])
     assert "is not written yet" in reader.press(place, "Check")  # in an earlier stage
 
     reader.browser.execute_script("Object.assign(localStorage, arguments[0])", solved)
-    tried, _, untried = reader.press(place, "Check").partition("must be run on the command line")
-    assert "right" in tried and "WRONG" not in tried and "olved" not in tried
-    assert "It needs the bundled model" in untried
+    assert "Solved." in reader.press(place, "Check")
+
+
+def test_stage_9_is_checked_and_the_learners_code_translates(reader):
+    *earlier, own = stages()[:9]
+    (place,) = reader.open("workshop/09-greedy", "exercise")
+    solved = {f"minitfm/{s.name}": (SOLUTIONS / s.name).read_text("utf-8") for s in earlier}
+    reader.browser.execute_script("Object.assign(localStorage, arguments[0])", solved)
+    assert "`load_weights` is not written yet" in reader.type(place, "I like cats.")
+
+    right = (SOLUTIONS / own.name).read_text("utf-8")
+    for code, is_right in (right.replace("[0, -1]", "[0, 0]"), False), (right, True):
+        reader.write(place, code)
+        assert ("Solved." in reader.press(place, "Check")) == is_right
+        assert reader.type(place, "I like cats.") == ""
+        written = find(place, ".printed strong")[0].text
+        assert ([written] == minitfm.load().translate(["I like cats."], beam=1)) == is_right
 
 
 def test_the_playground_learns_and_fails_without_its_parts(reader):

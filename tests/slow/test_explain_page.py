@@ -11,6 +11,7 @@ from plain_forward import FOLLOWED, expected_tables
 from small_writers import VARIANTS, bundled, writer
 
 import minitfm
+from minitfm.viz.attention_maps import attention_maps
 
 pytestmark = pytest.mark.full
 
@@ -108,8 +109,8 @@ def check_sums(shown, alone, sums):
 def show(browser, tmp_path):
     """Opens a page, which must log no error and ask for nothing."""
 
-    def show(loaded, text, step="", width=1280):
-        size = {"width": width, "height": 844, "deviceScaleFactor": 1, "mobile": False}
+    def show(loaded, text, step="", width=1280, height=844):
+        size = {"width": width, "height": height, "deviceScaleFactor": 1, "mobile": False}
         browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", size)
         browser.get(f"{minitfm.explain(text, tmp_path / 'page.html', loaded).as_uri()}#{step}")
 
@@ -185,6 +186,41 @@ def test_every_step_fits_a_phone_and_a_tap_shows_the_sum(browser, show):
     tapped, panel = browser.execute_script(script, cell, find(browser, "#sum"))
     assert tapped["bottom"] <= panel["top"] < panel["bottom"] <= 845
     assert find(browser, "#working h3").text.startswith("The value of")
+
+
+@pytest.mark.parametrize(
+    "text", ["A dog runs on the beach.", "My sister wants to buy a new house in Berlin."]
+)
+def test_on_a_laptop_every_step_shows_its_result_and_its_sum_at_once(browser, show, text):
+    """This is the room in the book's front page, on a screen of 1366 by 768."""
+    show(bundled(), text, width=1320, height=520)
+    lowest = """return steps.map((step, i) => {
+        goTo(i);
+        const isLast = i === steps.length - 1;
+        const result = document.querySelector(isLast ? "figure" : "figure:has(.pointed)");
+        const parts = [result, ...document.querySelectorAll(".total, figure.value")];
+        return [step.id, Math.max(...parts.map(part => part?.getBoundingClientRect().bottom ?? 0))];
+    })"""
+    assert [step for step, bottom in browser.execute_script(lowest) if bottom > 520] == []
+
+
+def test_a_row_of_attention_has_the_name_that_the_attention_page_gives_it(browser, show):
+    text = "A dog runs."
+    for kind, attention in zip(
+        ("encoder-self", "decoder-masked", "decoder-cross"),
+        attention_maps(bundled(), text),
+        strict=True,
+    ):
+        show(bundled(), text, f"{kind}-scores")
+        rows = browser.find_elements("css selector", "figure:first-child tbody th")
+        assert [row.get_attribute("title") for row in rows] == attention.queries
+
+
+def test_a_reload_comes_back_to_the_step(browser, show):
+    show(bundled(), "A dog runs.")
+    press(browser, *[Keys.RIGHT] * 3)
+    browser.refresh()
+    assert step_of(browser) == "encoder-self-qkv"
 
 
 def test_markup_in_the_text_stays_text(browser, show):

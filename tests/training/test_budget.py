@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import re
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +14,14 @@ import minitfm
 from minitfm.data.batching import Encoded, Examples
 from minitfm.data.corpus import Pairs
 from minitfm.data.tokenizer import Tokenizer
-from minitfm.data.variations import Renamer, VariedExamples, halves_of, with_subwords_split
+from minitfm.data.variations import (
+    Renamer,
+    Renumberer,
+    VariedExamples,
+    halves_of,
+    typed_casually,
+    with_subwords_split,
+)
 from minitfm.errors import InputError
 from minitfm.runs import defaults
 from minitfm.runs.defaults import default_settings
@@ -124,8 +132,47 @@ def test_numbers_to_sort_are_not_renamed(rng):
     assert len(Renamer(Pairs(["3 1 2"], ["1 2 3"])).pairs(5, rng)) == 0
 
 
+def test_renumbering_changes_the_numbers_alone_and_most_times_stay_times(rng):
+    pairs = Pairs(
+        ["Tom left at 2:30.", "Tom left."] * 20, ["Tom ging um 2.30 Uhr.", "Tom ging."] * 20
+    )
+    new = Renumberer(pairs).pairs(80, rng)
+    times = [re.fullmatch(r"Tom left at (\d+):(\d+)\.", source) for source in new.sources]
+    assert new.targets == [f"Tom ging um {time[1]}.{time[2]} Uhr." for time in times]
+    assert len(set(new.sources)) > 60
+    assert sum((len(time[1]), len(time[2])) == (1, 2) for time in times) > 40
+
+
+def test_casual_typing_loses_only_capitals_and_marks(rng):
+    typed = {typed_casually("Hi, I'm Tom, at 1,000?", rng) for _ in range(300)}
+    assert len(typed) == 8 and {"hi im tom at 1,000", "Hi, I'm Tom, at 1,000"} <= typed
+    assert {typed_casually("...", rng) for _ in range(20)} == {"..."}
+
+
+def test_casual_typing_leaves_the_targets_alone(toy, rng):
+    pairs, tokenizer = toy
+    examples = VariedExamples(pairs, tokenizer, 256, casual_typing=0.5)
+    varied = examples.for_an_epoch(rng)
+    sources = [tokenizer.decode(varied.sources[i]) for i in range(len(pairs))]
+    assert 0.35 < np.mean([a != b for a, b in zip(sources, pairs.sources, strict=True)]) < 0.55
+    assert np.array_equal(varied.targets.ids, examples.targets.ids)
+
+
+@pytest.mark.parametrize("rate", [0, 0.2])
+def test_capitals_are_read_in_lower_case_only_by_a_model_that_learned_it(tmp_path, rate):
+    train_small(tmp_path / "run", steps=1, casual_typing=rate)
+    files, start = write_corpus(tmp_path), tmp_path / "run"
+    tuned = minitfm.train(files, init=start, out=tmp_path / "tuned", steps=1, quiet=True)
+    for translator in minitfm.load(start), tuned:
+        encode = translator.tokenizer.encode
+        assert translator.source_ids("THE DOG sees") == encode(
+            "the dog sees" if rate else "THE DOG sees"
+        )
+        assert translator.source_ids("The DOG sees") == encode("The DOG sees")
+
+
 def test_varied_epochs_differ_and_a_resumed_run_meets_the_same_batches(toy):
-    examples = VariedExamples(NAMED, toy[1], 256, 0.3, 0.5)
+    examples = VariedExamples(NAMED, toy[1], 256, 0.3, 0.5, casual_typing=0.5)
     whole = [batch.source.tolist() for batch in itertools.islice(examples.stream(999, 1), 6)]
     resumed = itertools.islice(examples.stream(999, 1, skip=4), 2)
     assert [batch.source.tolist() for batch in resumed] == whole[4:]

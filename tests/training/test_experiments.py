@@ -293,5 +293,28 @@ def test_ctrl_c_in_a_runs_last_step_stops_the_sweep(cli, monkeypatch):
     assert [run.name for run in Path("s").glob("seed*")] == ["seed=0"]
 
 
+def test_a_sweep_that_noted_its_start_by_name_never_mixes_two_starts(tmp_path):
+    start, out, files = tmp_path / "start", tmp_path / "sweep", write_corpus(tmp_path)
+
+    def sweep(seeds):
+        return minitfm.sweep(files, seeds=seeds, out=out, init=start, steps=2, quiet=True)
+
+    def forget_digests():
+        noted = json.loads((out / "sweep.json").read_bytes())
+        (out / "sweep.json").write_text(json.dumps(noted | {"init": str(start)}))
+        config = json.loads((out / "seed=0" / "config.json").read_bytes())
+        (out / "seed=0" / "config.json").write_text(json.dumps(config | {"digests": {}}))
+
+    train_small(start, steps=1)
+    sweep(1)
+    forget_digests()
+    start.rename(tmp_path / "earlier")
+    train_small(start, steps=1, vocab_size=310)
+    assert [*sweep(2).failures] == ["seed=1"] and not (out / "seed=1").exists()
+    start.rename(tmp_path / "later")
+    (tmp_path / "earlier").rename(start)
+    assert not sweep(2).failures
+
+
 def test_a_sweep_in_which_nothing_trained_leaves_its_folder_free(cli):
     assert sweeping(cli, "--set", "heads=3").status == 2 and sweeping(cli).status == 0

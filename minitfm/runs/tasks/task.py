@@ -146,8 +146,9 @@ class Task:
         if start.is_large:  # each step and each validation is dear
             recipe, epochs, gap = self.published_settings(start.settings.model).training, 3, 25
         else:  # with less smoothing than it had, its loss would fall even if it learned nothing
-            kept = {"smoothing": start.settings.training.smoothing, "log_every": 10}
-            recipe = self.defaults().changed(kept | {"learning_rate": FINE_TUNING_RATE}).training
+            kept = {key: start.settings.flat()[key] for key in ("smoothing", "casual_typing")}
+            gentler = {"learning_rate": FINE_TUNING_RATE, "log_every": 10}
+            recipe = self.defaults().changed(kept | gentler).training
             epochs, gap = 10, 10
         tokens = epochs * self.tokens_in(self.data.train, start.settings.model)
         steps = clamp(round(tokens / recipe.batch_tokens, -1), 50, recipe.steps)
