@@ -8,7 +8,8 @@ import textwrap
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from lessons.tools.exercises import BLANKS, Exercise, exercises, stages
+from lessons.tools.exercises import BLANKS, SOLUTIONS, Exercise, exercises, stages
+from lessons.tools.own_work import is_copied
 from lessons.tools.pages import LessonError
 from lessons.tools.trying import Mark
 from minitfm.terminal import printable
@@ -31,11 +32,28 @@ def as_json(folder: Path, results: dict[Exercise, list[Mark]]) -> str:
     def entry(exercise: Exercise, marks: list[Mark]) -> dict[str, object]:
         checks = [{"what": mark.what, "fault": mark.fault, **points_of([mark])} for mark in marks]
         refused = (folder / exercise.name).exists() and not marks[0].was_tried
-        return {"name": exercise.name, **points_of(marks), "refused": refused, "checks": checks}
+        notes = {"refused": refused, "copied": is_copied(folder, exercise)}
+        return {"name": exercise.name, **points_of(marks), **notes, "checks": checks}
 
     total = points_of(mark for marks in results.values() for mark in marks)
     entries = [entry(*item) for item in results.items()]
     return json.dumps(total | {"unmarked": unmarked(folder), "exercises": entries}, indent=2)
+
+
+def for_gradescope(results: dict[Exercise, list[Mark]]) -> str:
+    """The content of its results.json, with a test for each check."""
+    tests = [
+        {
+            "name": f"{exercise.name}: {mark.what}",
+            "score": int(not mark.fault),
+            "max_score": 1,
+            "output": mark.fault,
+            "output_format": "text",  # an answer's words must not be read as HTML
+        }
+        for exercise, marks in results.items()
+        for mark in marks
+    ]
+    return json.dumps({"score": sum(test["score"] for test in tests), "tests": tests}, indent=2)
 
 
 def summary(path: Path, marks: list[Mark]) -> str:
@@ -65,7 +83,9 @@ def report(folder: Path, results: dict[Exercise, list[Mark]], in_detail: Exercis
     total = points_of(mark for marks in results.values() for mark in marks)
     lines.append("Points: {points} of {possible}.".format(**total))
     if in_detail and total["points"] == total["possible"]:
-        lines[-1] += f" Solved. Ours is in lessons/solutions/{in_detail.name}."
+        lines[-1] += " Solved."
+        if SOLUTIONS.is_dir():  # a handout has none
+            lines[-1] += f" Ours is in lessons/solutions/{in_detail.name}."
     elif in_detail and in_detail.earlier and len(results) == 1:
         lines[-1] += " If an earlier stage is not solved, the fault may lie there."
     return printable("\n".join(lines))
@@ -89,6 +109,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     add("stage", nargs="?", type=int, help="one stage of the workshop")
     add("--answers", type=Path, default=BLANKS, metavar="DIR", help="laid out like exercises/")
     add("--json", action="store_true", help="print the points and every check as JSON")
+    add("--gradescope", type=Path, metavar="FILE", help="also write the marks as its results.json")
+    add("--alone", action="store_true", help="let no fault in an earlier stage cost a later one")
     add("--seconds", type=float, default=SECONDS, help=f"for each check (default: {SECONDS})")
     arguments = parser.parse_args(argv)
     folder = arguments.answers.expanduser().resolve()
@@ -98,10 +120,15 @@ def main(argv: Sequence[str] | None = None) -> int:
         parser.error(str(error))
     if not arguments.seconds > 0:
         parser.error("--seconds must be more than 0.")
+    if arguments.alone and not SOLUTIONS.is_dir():
+        parser.error("--alone needs our solutions, which the students' edition does not have.")
+    if (file := arguments.gradescope) and (file.suffix != ".json" or not file.parent.is_dir()):
+        parser.error("--gradescope takes a .json file in a folder that exists, as in results.json.")
     if strays := unmarked(folder):
         named = printable(", ".join(strays[:5])) + ", ..." * (len(strays) > 5)
         print(f"Not marked, since no exercise has that name and place: {named}", file=sys.stderr)
-    if not any((folder / each.name).is_file() for each in exercises() + stages()):
+    # Gradescope needs its file even then, to tell the student which files are missing.
+    if not (file or any((folder / each.name).is_file() for each in exercises() + stages())):
         parser.error(
             f"there is no answer in {printable(folder)}. Give the folder that holds files such "
             f"as {exercises()[0].name}, with the stages in a folder named workshop inside it."
@@ -109,9 +136,12 @@ def main(argv: Sequence[str] | None = None) -> int:
 
     try:
         with Examiner(arguments.seconds) as examiner:
-            results = {exercise: examiner.marks(folder, exercise) for exercise in asked}
+            marks_of = examiner.marks_alone if arguments.alone else examiner.marks
+            results = {exercise: marks_of(folder, exercise) for exercise in asked}
     except KeyboardInterrupt:
         return 130
+    if file:
+        file.write_text(for_gradescope(results), encoding="utf-8")
     unsolved = [each for each, marks in results.items() if any(mark.fault for mark in marks)]
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # not every terminal has √ and ε

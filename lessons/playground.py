@@ -15,6 +15,10 @@ class Transformer(nn.Module):
     """One layer of a decoder. At each place, it scores every possible next digit."""
 
     def __init__(self, rng: np.random.Generator) -> None:
+        if WIDTH % HEADS:
+            raise SystemExit(
+                f"{HEADS} heads cannot share a width of {WIDTH} equally. Change either."
+            )
         self.tokens = nn.Parameter(rng.normal(size=(11, WIDTH)))
         self.positions = nn.Parameter(rng.normal(size=(2 * DIGITS, WIDTH)))
         self.q, self.k, self.v, self.mix = (nn.Linear(WIDTH, WIDTH, rng) for _ in range(4))

@@ -3,11 +3,13 @@
 import functools
 import json
 import re
+import zlib
 from html import escape
 from pathlib import Path
 
 from lessons.book.obstacles import Obstacles, Verdict, of_checks
-from lessons.tools.exercises import BLANKS, CHECKS, Exercise, exercises, stages
+from lessons.tools.exercises import BLANKS, CHECKS, SOLUTIONS, Exercise, exercises, stages
+from lessons.tools.own_work import BORROWED
 from lessons.tools.pages import FOLDER, Block, Lesson
 
 COMMAND = re.compile(r"python -m lessons\.check (workshop )?(\d+)\n")
@@ -32,7 +34,8 @@ def cell(lesson: Lesson, block: Block) -> str:
         note = _note(f"This block cannot run in the page: {reason}. It runs in {notebook}.")
         opening = _opening("cell stored", code=verdict.code)
     else:
-        note, opening = "", _opening("cell", code=verdict.code, isSlow=verdict.is_slow)
+        key = f"{lesson.path.stem}/{zlib.crc32(block.body.encode())}"  # under which edits are kept
+        note, opening = "", _opening("cell", code=verdict.code, isSlow=verdict.is_slow, key=key)
     return f"{opening}\n\n```python\n{block.body}```\n{output}\n{note}</div>\n"
 
 
@@ -42,10 +45,13 @@ def with_exercise(page: Path, block: Block) -> str:
         code = (FOLDER / "playground.py").read_text(encoding="utf-8")
         return f"{block}\n{_opening('playground', code=code)}</div>\n"
     command = COMMAND.match(block.body)
-    if not command or not page.name[0].isdecimal():  # an index only shows the command
+    if not command:
         return str(block)
+    archive = _opening("answers", names=[each.name for each in exercises() + stages()]) + "</div>"
+    if not page.name[0].isdecimal():  # an index has no exercise of its own
+        return f"{block}\n{archive}\n"
     (exercise,) = (stages if command[1] else exercises)(int(command[2]))
-    return f"{block}\n{_editor(exercise)}\n"
+    return f"{block}\n{_editor(exercise)}{archive}\n"
 
 
 def _editor(exercise: Exercise) -> str:
@@ -53,6 +59,8 @@ def _editor(exercise: Exercise) -> str:
     files = [each.name for each in [*exercise.earlier, exercise]]
     blanks = {file: (BLANKS / file).read_text(encoding="utf-8") for file in files}
     given = {"blanks": blanks, "obstacles": obstacles, "translates": exercise.name == TRANSLATES}
+    if exercise.is_stage and (ours := SOLUTIONS / exercise.name).exists():  # a handout has none
+        given["borrowed"] = f"{BORROWED}\n{ours.read_text(encoding='utf-8')}"
     return _opening("exercise", name=exercise.name, **given) + "</div>"
 
 

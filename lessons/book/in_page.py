@@ -1,6 +1,7 @@
 """What a page can ask of its Python. This runs in the browser, called by static/run/worker.js."""
 
 import ast
+import base64
 import contextlib
 import io
 import json
@@ -18,12 +19,13 @@ from typing import Any
 import numpy as np
 
 from lessons.book import own_sentence
+from lessons.book.archive import packed, unpacked
 from lessons.book.names import needed
 from lessons.check import report
 from lessons.tools.exercises import Exercise
 from lessons.tools.marking import Wrong
 from lessons.tools.trying import LONGEST_FAULT, fault_in, marks_of
-from minitfm import GradientError, InputError
+from minitfm import GradientError
 
 Tell = Callable[..., None]  # sends its keywords to the page at once
 MOST_CHARACTERS, MOST_LINES = 20_000, 400  # of what one request prints
@@ -41,7 +43,7 @@ def answer(request: str, send: Callable[[str], None]) -> None:
         send(json.dumps(news, default=lambda array: array.tolist()))
 
     arguments, printed = json.loads(request), Printed(tell)
-    jobs = run, check, train, gradcheck, explain, translate
+    jobs = run, check, train, gradcheck, explain, translate, pack, unpack
     job = {each.__name__: each for each in jobs}[arguments.pop("job")]
     with (
         contextlib.redirect_stdout(printed),
@@ -50,6 +52,8 @@ def answer(request: str, send: Callable[[str], None]) -> None:
     ):
         try:
             job(tell, **arguments)
+        except Wrong as refusal:  # of what the reader gave, in plain words
+            tell(refusal=str(refusal))
         except BaseException as error:  # sys.exit() too
             tell(error=_explained(error))
 
@@ -71,6 +75,8 @@ class Printed(io.TextIOBase):
 
 def _explained(error: BaseException) -> str:
     """The traceback, from where the reader's own code begins."""
+    if isinstance(error, SystemExit) and isinstance(error.code, str):  # as Python shows it
+        return error.code
     frames = error.__traceback__
     while frames and frames.tb_frame.f_code.co_filename in (__file__, ast.__file__):
         frames = frames.tb_next
@@ -92,6 +98,8 @@ def _executed(code: str, name: str, space: dict[str, Any]) -> Any:
 
 def run(tell: Tell, blocks: list[dict[str, str]]) -> None:
     """Runs the last of these blocks, after those of the others that it needs."""
+    for block in blocks:  # what an unreadable block makes cannot be known
+        ast.parse(block["code"], block["name"])
     earlier = [blocks[place] for place in needed([block["code"] for block in blocks])]
     done = 0
     while done < min(len(kept), len(earlier)) and kept[done][0] == earlier[done]:
@@ -145,7 +153,7 @@ def check(tell: Tell, name: str, answers: dict[str, str], obstacles: list[str]) 
         tried = [mark for mark, why in zip(marks, lacks, strict=True) if not why]
         text = report(folder, {exercise: tried}, exercise) if tried else ""
     if any(lacks):  # only the command line can call it solved
-        text = re.sub(r"\Asolved  ", "so far  ", text).partition(" Solved. Ours")[0]
+        text = re.sub(r"\Asolved  ", "so far  ", text).removesuffix(" Solved.")
         text += "\n\nThese were not tried, and must be run on the command line:"
         for mark, why in zip(marks, lacks, strict=True):
             text += f"\n  {mark.what} (It needs {why}.)" * bool(why)
@@ -173,20 +181,22 @@ def explain(tell: Tell, text: str) -> None:
     tell(doing="Loading the model…")
     own_sentence.bundled()
     tell(doing="Translating…")
-    try:
-        tell(page=own_sentence.explained(text))
-    except InputError as refusal:
-        tell(refusal=str(refusal))
+    tell(page=own_sentence.explained(text))
 
 
 def translate(tell: Tell, name: str, answers: dict[str, str], text: str) -> None:
     """By the reader's own stages, of which `name` is the last."""
     tell(doing="Translating…")
     with _written_out(answers, name) as folder:
-        try:
-            tell(translation=own_sentence.translated(text, folder, Exercise(name)))
-        except (InputError, Wrong) as refusal:
-            tell(refusal=str(refusal))
+        tell(translation=own_sentence.translated(text, folder, Exercise(name)))
+
+
+def pack(tell: Tell, answers: dict[str, str]) -> None:
+    tell(archive=base64.b64encode(packed(answers)).decode())
+
+
+def unpack(tell: Tell, archive: str) -> None:
+    tell(answers=unpacked(base64.b64decode(archive)))
 
 
 def train(tell: Tell, code: str) -> None:

@@ -18,16 +18,20 @@ PACKED += "lessons/check.py", "lessons/tools/*.py", "lessons/checks/**/*.py"
 PACKED += ("lessons/solutions/**/*.py",)
 SETUP = """\
 # Run this first. It fetches minitfm and the exercises' checks from the book, and installs them.
-# So the book must be within reach, at the address below.
 import importlib.util, os, shutil, subprocess, sys, urllib.request
 from IPython.core.magic import register_cell_magic
 
 ALSO = []  # add "long" for the cells that take minutes, and "download" for those that fetch models
 
 if not os.path.isdir("minitfm-source"):
-    archive, _ = urllib.request.urlretrieve({archive!r})
-    shutil.unpack_archive(archive, "minitfm-source", "zip")
-if not importlib.util.find_spec("minitfm") or "download" in ALSO:
+    try:
+        archive, _ = urllib.request.urlretrieve({archive!r})
+        shutil.unpack_archive(archive, "minitfm-source", "zip")
+    except OSError as error:
+        print(f"The book cannot be reached ({{error}}). The lesson runs if minitfm is installed.")
+        print("To install it, or to check the exercise, open the book and run this cell again.")
+is_lacking = not importlib.util.find_spec("minitfm") or "download" in ALSO
+if is_lacking and os.path.isdir("minitfm-source"):
     wanted = "./minitfm-source[hub]" if "download" in ALSO else "./minitfm-source"
     subprocess.run([sys.executable, "-m", "pip", "install", "--quiet", wanted], check=True)
 sys.path.insert(0, os.path.abspath("minitfm-source"))

@@ -40,8 +40,7 @@ def _ids_of(text: str) -> list[int]:
     from minitfm.viz.explain.explain import MOST_TOKENS
 
     ids = bundled().source_ids(text[:MOST_CHARACTERS])
-    if len(text) > MOST_CHARACTERS or len(ids) > MOST_TOKENS:
-        raise minitfm.InputError("That is too long to follow. Type up to about twenty words.")
-    if not ids:
-        raise minitfm.InputError("Type an English sentence first.")
+    is_short = len(text) <= MOST_CHARACTERS and len(ids) <= MOST_TOKENS
+    require(is_short, "That is too long to follow. Type up to about twenty words.")
+    require(ids, "Type an English sentence first.")
     return ids

@@ -11,6 +11,8 @@ LINK = re.compile(r"(?<!!)\[((?:[^\[\]]|\[[^\]]*\])+)\]\(([^()\s#]*)(#[^()\s]*)?
 README = (ROOT / "README.md").read_text(encoding="utf-8")
 MANUAL_ORDER = re.findall(r"(?m)^\| \[.*?\]\((docs/.*?)\)", README)
 HEADER = re.compile(r"(?m)^About \d+ minutes\..*\n(.+\n)*")
+DISPLAYED = re.compile(r"(?ms)^\$\$\n.*?^\$\$$")
+OPENS, CLOSES = r"\{|\\begin\b|\\left\b", r"\}|\\end\b|\\right\b"
 CONTENTS = {
     "Start here": [FOLDER / "playground.md", ROOT / "README.md", FOLDER / "README.md"],
     "Lessons": lesson_paths(),
@@ -34,6 +36,15 @@ def relinked(prose: str, page: Path, rewrite: Callable[[str, Path, str], str]) -
     return LINK.sub(replaced, prose)
 
 
+def equation_by_equation(displayed: re.Match[str]) -> str:
+    """Equations that share a line become formulas of their own, so that a phone breaks it there."""
+    parts = [""]
+    for piece in displayed[0].split(r"\qquad"):
+        opened, closed = (len(re.findall(marks, parts[-1])) for marks in (OPENS, CLOSES))
+        parts[-1:] = [rf"{parts[-1]}\qquad{piece}"] if opened > closed else [parts[-1], piece]
+    return r"\] \[".join(parts[1:])
+
+
 class Page:
     def __init__(self, path: Path) -> None:
         self.path, self.place = path, path.relative_to(ROOT)
@@ -43,14 +54,16 @@ class Page:
     def text(self) -> str:
         parts = split(self.path.read_text(encoding="utf-8"), self.path.name)
         text = "".join(
-            self.block(part) if isinstance(part, Block) else relinked(part, self.path, self.link)
-            for part in parts
+            self.block(part) if isinstance(part, Block) else self.prose(part) for part in parts
         )
         if self.lesson:
             download = f'<a download href="../notebooks/{self.path.stem}.ipynb">'
             offer = f'<p class="notebook">{download}Download this lesson as a notebook</a></p>'
             text = HEADER.sub(rf"\g<0>\n{offer}\n", text, count=1)
         return text.partition("<!-- navigation -->")[0]  # the theme has its own
+
+    def prose(self, text: str) -> str:
+        return DISPLAYED.sub(equation_by_equation, relinked(text, self.path, self.link))
 
     def link(self, words: str, target: Path, anchor: str) -> str:
         if target in PAGES:

@@ -14,7 +14,7 @@ NUMPY = "2.6.0rc1", "e716de8a724cf127b8a0accf200d13cc1f985021dfa99894085ea60c167
 PLATFORM = "pyemscripten_2026_0_wasm32"  # that of this Pyodide, whose Python is 3.14
 PACKED = "minitfm/**/*.py", "minitfm/viz/explain/web/*", "minitfm/bundled/*"
 PACKED += "lessons/__init__.py", "lessons/check.py", "lessons/tools/*.py", "lessons/checks/**/*.py"
-PACKED += "lessons/book/in_page.py", "lessons/book/names.py", "lessons/book/own_sentence.py"
+PACKED += "lessons/exercises/**/*.py", "lessons/book/*.py"
 LEFT_OUT = "cuda", "seen.safetensors"
 STAND_INS = Path(__file__).parent / "stand_ins"  # for compiled libraries that have no such wheel
 

@@ -40,7 +40,7 @@ def way(start: Path, end: Path) -> str:
 
 
 def anchor(path: Path, names: str) -> str:
-    """#L10-L24 for the lines that define these names, or nothing if the file does not."""
+    """#L10-L24,L40-L45 for the lines that define these names, or nothing if the file does not."""
     if path.suffix != ".py":
         return ""
     try:
@@ -48,7 +48,7 @@ def anchor(path: Path, names: str) -> str:
         spans = [lines_of(source, name, path.name) for name in names.split(",")]
     except LessonError:
         return ""
-    return f"#L{min(spans)[0]}-L{max(spans)[1]}"
+    return "#" + ",".join(f"L{first}-L{last}" for first, last in sorted(spans))
 
 
 def pack(archive: Path, patterns: Sequence[str], left_out: Sequence[str]) -> None:

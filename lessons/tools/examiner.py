@@ -3,7 +3,9 @@
 import linecache
 import multiprocessing
 import os
+import shutil
 import sys
+import tempfile
 import threading
 import time
 import traceback
@@ -15,7 +17,7 @@ from typing import Any, Self
 import psutil
 from threadpoolctl import threadpool_limits
 
-from lessons.tools.exercises import Exercise
+from lessons.tools.exercises import SOLUTIONS, Exercise
 from lessons.tools.trying import LONGEST_FAULT, Mark, fault_in, marks_of
 from minitfm.terminal import printable
 
@@ -31,6 +33,16 @@ class Examiner:
 
     def marks(self, folder: Path, exercise: Exercise) -> list[Mark]:
         return marks_of(folder, exercise, self.fault_in)
+
+    def marks_alone(self, folder: Path, exercise: Exercise) -> list[Mark]:
+        """A stage that fails is also tried on our earlier stages, and the better marks count."""
+        own = self.marks(folder, exercise)
+        if not (exercise.earlier and _faults(own) and (folder / exercise.name).is_file()):
+            return own
+        with tempfile.TemporaryDirectory() as scratch:
+            shutil.copytree(SOLUTIONS / "workshop", Path(scratch, "workshop"))
+            shutil.copyfile(folder / exercise.name, Path(scratch, exercise.name))
+            return min(own, self.marks(Path(scratch), exercise), key=_faults)
 
     def fault_in(self, folder: Path, exercise: Exercise, check: int | None) -> str:
         if self.process is None:
@@ -75,6 +87,10 @@ class Examiner:
 
     def __exit__(self, *_error: object) -> None:
         self._stop()
+
+
+def _faults(marks: list[Mark]) -> int:
+    return sum(bool(mark.fault) for mark in marks)
 
 
 def _serve(pipe: Connection, side_pipe: Connection) -> None:

@@ -5,6 +5,12 @@ from typing import Any
 
 import numpy as np
 
+MOST_SHOWN = 24  # numbers
+OVERFLOW = (
+    "That overflowed: NumPy's integers have only 32 bits here, as in any web page. "
+    "Python's have no limit, so use * or math.prod."
+)
+
 
 class Wrong(Exception):
     """The answer ran, and is not right. The message is for the learner."""
@@ -29,16 +35,27 @@ def expect(
     if _same(got, wanted, tolerance):
         return
     known = (say for say, value in (mistakes or {}).items() if _same(got, _array(value), tolerance))
+    advice = next(known, "")
+    if got.dtype == np.int32 and wanted.dtype.kind in "if" and np.any(abs(wanted) >= 2**31):
+        advice = OVERFLOW
     if got.shape != wanted.shape:
         fault = f"{what} has shape {got.shape}, and should have shape {wanted.shape}."
         if got.ndim == wanted.ndim == 1 and wanted.dtype.kind == "i":  # a list of ids
             fault = f"{what} has a length of {len(got)}, and not {len(wanted)}."
             fault += f"\nis        {got.tolist()}\nshould be {wanted.tolist()}"
+    elif advice and got.size > MOST_SHOWN:  # the mistake has a name, which numbers would only bury
+        fault = f"{what} is wrong."
     else:
-        with np.printoptions(precision=4, suppress=True, threshold=24, edgeitems=2):
-            shown = [str(x).replace("\n", "\n" + " " * 10) for x in (got, wanted)]
-        fault = f"{what}\nis        {shown[0]}\nshould be {shown[1]}"
-    raise Wrong(f"{fault}\n{next(known, hint)}".rstrip())
+        fault = f"{what}\nis        {_shown(got)}\nshould be {_shown(wanted)}"
+    raise Wrong(f"{fault}\n{advice or hint}".rstrip())
+
+
+def _shown(array: np.ndarray) -> str:
+    with np.printoptions(precision=4, suppress=True, threshold=MOST_SHOWN, edgeitems=2):
+        text = str(array)
+    if array.ndim > 2 and array.size <= MOST_SHOWN:
+        return " ".join(text.split())
+    return text.replace("\n", "\n" + " " * 10)
 
 
 def _array(value: Any) -> np.ndarray:

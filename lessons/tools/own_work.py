@@ -8,7 +8,7 @@ import sys
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
-from lessons.tools.exercises import Exercise
+from lessons.tools.exercises import SOLUTIONS, Exercise
 from lessons.tools.marking import require
 
 LIBRARIES = {"numpy", "matplotlib", *sys.stdlib_module_names}
@@ -38,6 +38,15 @@ def require_own_work(source: str, path: Path, exercise: Exercise) -> None:
     for node in (node for node in nodes if isinstance(node, ast.Name)):
         fault = f"Line {node.lineno} of {path.name} uses `{node.id}`. Write the code out."
         require(node.id not in LOADERS, fault)
+
+
+def is_copied(folder: Path, exercise: Exercise) -> bool:
+    """Whether it is our solution, but for comments and layout. A short answer can be, by chance."""
+    try:
+        theirs, ours = (ast.parse((f / exercise.name).read_bytes()) for f in (folder, SOLUTIONS))
+    except (OSError, SyntaxError, ValueError, RecursionError):
+        return False
+    return ast.dump(theirs) == ast.dump(ours)
 
 
 def _nodes_that_run(source: str, path: Path) -> list[ast.AST]:

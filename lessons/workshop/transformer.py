@@ -399,11 +399,11 @@ def beam_search(step, cache: list, beam: int, alpha: float, limit: int = 50) -> 
 def translate(text: str, folder: Path, beam: int) -> str:
     weights = load_weights(folder / "model.safetensors")
     tokenizer = SentencePieceProcessor(model_proto=(folder / "tokenizer.model").read_bytes())
-    sentence = tokenizer.encode(text)
+    sentence = tokenizer.encode(text.lower() if text.isupper() else text)  # it knows no CAPITALS
     limit, step = 50 + len(sentence), partial(cached_step, weights)
     if beam == 1:
         return tokenizer.decode(greedy(weights, sentence, limit))
-    return tokenizer.decode(beam_search(step, new_cache(weights, sentence), beam, 1.5, limit))
+    return tokenizer.decode(beam_search(step, new_cache(weights, sentence), beam, 1.1, limit))
 
 def train_from_nothing(folder: Path, steps: int, seed: int) -> None:
     rng, ids = np.random.default_rng(seed), {}

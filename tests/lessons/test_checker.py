@@ -12,6 +12,7 @@ from other_answers import changed, faults, handed_in, solution_of
 
 from lessons import borrow, check
 from lessons.tools.exercises import BLANKS, SOLUTIONS, exercises, stages
+from lessons.tools.own_work import is_copied
 
 (SOFTMAX,), (LOSS,) = exercises(4), stages(3)
 IMPORT = "import numpy as np"
@@ -121,3 +122,17 @@ def test_an_answer_that_loops_does_not_outlive_its_checker(tmp_path):
             time.sleep(0.05)
     except psutil.NoSuchProcess:
         pass
+
+
+def test_alone_a_stage_is_not_marked_down_for_an_earlier_one(tmp_path):
+    folder, file = handed_in(tmp_path, LOSS, solution_of(LOSS)), tmp_path / "results.json"
+    shutil.copyfile(BLANKS / "workshop/stage01_tensor.py", folder / "workshop/stage01_tensor.py")
+    command = ["workshop", "3", "--answers", str(folder), "--gradescope", str(file)]
+    assert check.main([*command, "--alone"]) == 0
+    results = json.loads(file.read_bytes())
+    assert results["score"] == sum(test["max_score"] for test in results["tests"]) == 6
+
+
+def test_a_copy_of_our_solution_is_noticed_whatever_its_comments(tmp_path):
+    assert is_copied(handed_in(tmp_path, SOFTMAX, f"# mine\n{solution_of(SOFTMAX)}"), SOFTMAX)
+    assert not is_copied(BLANKS, SOFTMAX) and not is_copied(tmp_path / "nowhere", SOFTMAX)

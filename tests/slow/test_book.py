@@ -27,6 +27,10 @@ for (const error of all(".katex-error")) found.push(error.title);
 for (const image of all("img")) if (!image.naturalWidth || !image.alt) found.push(image.src);
 for (const element of all("article :is(a, button, summary, textarea, iframe)"))
   if (element.tabIndex < 0) found.push(`out of the keyboard's reach: ${element.outerHTML}`);
+for (const fold of all("details")) fold.open = true;
+dispatchEvent(new Event("resize"));
+for (const formula of all(".katex-display > .katex"))
+  if (formula.scrollWidth > formula.clientWidth + 2) found.push(`cut off: ${formula.textContent}`);
 if (document.documentElement.scrollWidth > innerWidth) found.push("it scrolls sideways");
 return found;
 """
@@ -59,12 +63,18 @@ def find(parent, selector):
     return parent.find_element("css selector", selector)
 
 
+def until(browser, condition):
+    from selenium.webdriver.support.wait import WebDriverWait
+
+    WebDriverWait(browser, 10, 0.1).until(lambda _: condition())
+
+
 def test_every_link_leads_to_a_file_and_a_place_in_it(book):
     pages, broken = {path: Links(path) for path in book[0].rglob("*.html")}, []
     for path, page in pages.items():
         for address in (a for a in map(urlsplit, page.addresses) if not a.scheme):
             target = (path.parent / unquote(address.path)).resolve() if address.path else path
-            place = re.sub(r"^L\d+-L", "L-", address.fragment)  # a range of lines, by its last
+            place = re.sub(r"^L[-,L\d]+-L", "L-", address.fragment)  # ranges of lines, by the last
             is_there = target.is_file() and (not place or place in pages[target].ids)
             if not is_there or address.path.startswith("/"):  # it may be published in a subfolder
                 broken.append(f"{path.name}: {address.geturl()}")
@@ -80,7 +90,9 @@ def test_a_page_is_whole_and_fits_a_phone(browser, visit, path):
     visit(path.relative_to(ROOT).with_suffix(".html").as_posix(), PHONE)
     assert browser.execute_script(FAULTS) == []
     prose = CODE_SPAN.sub("", FENCE.sub("", path.read_text(encoding="utf-8")))
-    drawn = browser.execute_script("return document.querySelectorAll('article .katex').length")
+    drawn = browser.execute_script(
+        "return document.querySelectorAll('article .math:has(.katex)').length"
+    )
     assert drawn == len(FORMULA.findall(prose))
 
 
@@ -103,12 +115,36 @@ def test_the_source_opens_beside_the_text_at_the_right_lines_by_keyboard(browser
     assert browser.execute_script("return arguments[0].getBoundingClientRect().top", marked[0]) < 99
     browser.switch_to.default_content()
     browser.switch_to.active_element.send_keys(Keys.ESCAPE)
-    assert not frame.is_displayed() and browser.switch_to.active_element == link
+    until(browser, lambda: not frame.is_displayed())
+    assert browser.switch_to.active_element == link
+
+
+def test_back_closes_the_source_and_the_reader_stays_where_they_have_read_to(browser, visit):
+    visit("lessons/07-attention.html")
+    browser.execute_script("arguments[0].click()", find(browser, ".quoted a"))
+    recap, top = find(browser, "#recap h2"), "return arguments[0].getBoundingClientRect().top"
+    browser.execute_script("arguments[0].scrollIntoView()", recap)
+    browser.back()
+    until(browser, lambda: not find(browser, ".beside").is_displayed())
+    assert "07-attention" in browser.current_url and -50 < browser.execute_script(top, recap) < 200
+
+
+def test_a_diagram_can_be_enlarged_on_a_phone_and_code_fits_a_laptop(browser, visit):
+    visit("lessons/11-the-whole-model.html", PHONE)
+    find(browser, ".picture img").click()
+    assert find(browser, ".picture img").size["width"] > 700
+    visit("lessons/11-the-whole-model.html", 1366)
+    assert browser.execute_script(FAULTS) == []
+    blocks = "[...document.querySelectorAll('.highlight-python pre')]"
+    assert not browser.execute_script(f"return {blocks}.some(b => b.scrollWidth > b.clientWidth)")
 
 
 def test_search_finds_a_lesson_and_keeps_the_query_as_text(browser, visit):
     visit("search.html?q=Bahdanau")
     assert find(browser, 'ul.search a[href*="06-why-not-recurrence"]').text
+    visit("search.html?q=LayerNorm")
+    assert find(browser, 'ul.search a[href*="10-add-and-norm.html#"]').text
+    assert "\\frac" not in find(browser, "ul.search").text
     visit("search.html?q=softmax")
     find(browser, 'ul.search a[href*="07-attention"]').click()
     assert browser.execute_script(FAULTS) == []

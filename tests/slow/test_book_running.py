@@ -2,92 +2,16 @@
 
 import subprocess
 import sys
-import threading
-from functools import partial
-from http.server import ThreadingHTTPServer
 
 import pytest
+from book_reader import CONTROL, ENTER, ESCAPE, TAB, code_in, find, status_of
 
 import minitfm
-from lessons.book.__main__ import Handler
 from lessons.tools.exercises import BLANKS, SOLUTIONS, stages
 from lessons.tools.pages import ROOT, Lesson, lesson_paths
 from lessons.tools.running import agrees
 
 pytestmark = pytest.mark.full
-
-PATIENCE = 300  # seconds; only so that a broken page cannot hang the tests
-ESCAPE, TAB, ENTER, CONTROL = "\ue00c", "\ue004", "\ue007", "\ue009"
-
-
-class Reader:
-    """Uses the book from a subfolder of its host, as GitHub Pages would serve it."""
-
-    def __init__(self, browser, address, requests):
-        self.browser, self.address, self.requests = browser, address, requests
-
-    def until(self, condition):
-        from selenium.webdriver.support.wait import WebDriverWait
-
-        return WebDriverWait(self.browser, PATIENCE, 0.2).until(lambda _: condition())
-
-    def open(self, page, kind):
-        self.browser.get(f"{self.address}/lessons/{page}.html")
-        return self.until(lambda: find(self.browser, f"div.{kind}:has(.controls)"))
-
-    def click(self, place, label):
-        button = place.find_element("xpath", f".//button[.='{label}']")
-        showing = "arguments[0].scrollIntoView({block: 'center', behavior: 'instant'})"
-        self.browser.execute_script(showing, button)
-        button.click()
-
-    def wait(self, place):
-        self.until(lambda: not find(place, ".stop")[0].is_displayed())
-        return find(place, ".printed")[0].text
-
-    def press(self, place, label):
-        self.click(place, label)
-        return self.wait(place)
-
-    def type(self, place, sentence):
-        """Hands a sentence to the place's box. The result is the message that it then shows."""
-        (box,) = find(place, ".sentence")
-        find(box, "input")[0].clear()
-        find(box, "input")[0].send_keys(sentence, ENTER)
-        self.until(lambda: not find(box, ".stop")[0].is_displayed())
-        return status_of(box)
-
-    def write(self, place, code):
-        pasting = """const [area, code] = arguments;
-            area.focus(), area.select(), document.execCommand("insertText", false, code)"""
-        self.browser.execute_script(pasting, find(place, "textarea")[0], code)
-
-
-def find(place, selector):
-    return place.find_elements("css selector", selector)
-
-
-def code_in(place):
-    return find(place, "textarea")[0].get_property("value")
-
-
-def status_of(place):
-    return find(place, "[role=status]")[0].text
-
-
-@pytest.fixture
-def reader(book, browser):
-    folder, requests = book[0], []
-
-    class Recording(Handler):
-        def log_message(self, *_):
-            requests.append(self.path)
-
-    with ThreadingHTTPServer(("127.0.0.1", 0), partial(Recording, directory=folder.parent)) as host:
-        threading.Thread(target=host.serve_forever, daemon=True).start()
-        yield Reader(browser, f"http://127.0.0.1:{host.server_port}/{folder.name}", requests)
-        host.shutdown()
-    assert [entry for entry in browser.get_log("browser") if entry["level"] == "SEVERE"] == []
 
 
 def test_a_block_is_run_edited_stopped_and_reset(reader):
@@ -173,7 +97,7 @@ def test_an_exercise_is_marked_as_on_the_command_line_and_is_kept(reader, tmp_pa
         (tmp_path / name).write_text(code, encoding="utf-8")
         command = [sys.executable, "-m", "lessons.check", "7", "--answers", tmp_path]
         done = subprocess.run(command, cwd=ROOT, capture_output=True, encoding="utf-8")
-        return done.stdout.replace(str(tmp_path / name), name).split()
+        return done.stdout.replace(str(tmp_path / name), name).partition(" Ours is")[0].split()
 
     name = "07_attention.py"
     right = (SOLUTIONS / name).read_text(encoding="utf-8")
@@ -186,11 +110,7 @@ def test_an_exercise_is_marked_as_on_the_command_line_and_is_kept(reader, tmp_pa
 
     (place,) = reader.open("07-attention", "exercise")
     assert code_in(place) == right
-    saving = {"behavior": "allow", "downloadPath": str(tmp_path / "saved")}
-    reader.browser.execute_cdp_cmd("Browser.setDownloadBehavior", saving)
-    reader.click(place, "Download")
-    reader.until((tmp_path / "saved" / name).exists)
-    assert (tmp_path / "saved" / name).read_text(encoding="utf-8") == right
+    assert reader.downloaded(place, "Download", name).read_text(encoding="utf-8") == right
 
     reader.click(place, "Reset")
     reader.browser.switch_to.alert.dismiss()
@@ -241,9 +161,27 @@ def test_the_playground_learns_and_fails_without_its_parts(reader):
     reader.click(place, "the mask")
     assert accuracy() < 90
 
+    assert [name.text for name in find(place, ".runs span")] == [
+        "as given",
+        "no positions",
+        "no mask",
+    ]
     assert "gradients are right" in reader.press(place, "Check gradients")
     reader.write(place, code_in(place).replace("(dp - (p * dp).sum(-1, keepdims=True))", "dp"))
     assert "the op at fault is softmax" in reader.press(place, "Check gradients")
+
+
+def test_the_playground_names_a_curve_by_its_change_and_forgets_a_stopped_runs_length(reader):
+    (place,) = reader.open("playground", "playground")
+    given = code_in(place)
+    reader.write(place, given.replace("6, 24, 2", "6, 24, 5"))
+    assert reader.press(place, "Train").startswith("5 heads cannot share a width of 24")
+    reader.write(place, given.replace("150, 24,", "99999, 24,"))
+    assert status_of(place) == "The code has changed since this result."
+    reader.click(place, "Train")
+    reader.until(lambda: "99999 steps" in place.text)
+    reader.press(place, "Stop")
+    assert find(place, ".runs span")[0].text == "STEPS = 99999" and "99999 steps" not in place.text
 
 
 def test_from_a_file_the_page_says_how_to_run_it(book, browser):

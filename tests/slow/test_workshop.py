@@ -9,7 +9,7 @@ import pytest
 
 import minitfm
 from benchmarks import workshop
-from lessons import borrow
+from lessons import borrow, handout
 from lessons.tools.examiner import Examiner
 from lessons.tools.exercises import BLANKS, SOLUTIONS, Exercise, exercises, stages
 from lessons.tools.pages import FOLDER, ROOT
@@ -81,6 +81,22 @@ def test_an_answer_that_hangs_or_crashes_loses_only_that_check(
     assert words in fault
 
 
+@pytest.mark.full
+def test_the_handout_has_no_solutions_and_its_checks_run(tmp_path):
+    def checked(*arguments):
+        command = [sys.executable, "-m", "lessons.check", *arguments]
+        return subprocess.run(command, cwd=tmp_path, capture_output=True, encoding="utf-8").stdout
+
+    handout.main(["--out", str(tmp_path)])
+    texts = [p.read_text("utf-8") for p in tmp_path.rglob("*") if p.suffix in (".py", ".md")]
+    for telling in "np.add.at(dtable, ids, dy)  # unlike", "solutions/`](", "lessons.borrow 3":
+        assert not any(telling in text for text in texts), telling
+    assert "is not written yet" in checked("workshop", "1")
+    assert checked("workshop", "9", "--answers", SOLUTIONS).endswith("Solved.\n")
+    with pytest.raises(SystemExit, match="2"):
+        handout.main(["--out", str(tmp_path)])
+
+
 def test_the_instructors_script_grades_a_class(tmp_path, monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(ROOT))
     shutil.copytree(SOLUTIONS, tmp_path / "submissions" / "all")
@@ -95,7 +111,7 @@ def test_the_instructors_script_grades_a_class(tmp_path, monkeypatch):
     rows = python("-c", re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], cwd=tmp_path).stdout
     possible = sum(len(exercise.checks()) for exercise in exercises() + stages())
     assert rows.splitlines()[1:] == [
-        f"all,{possible},{possible},",
+        f"all,{possible},{possible},{' '.join(each.name for each in exercises() + stages())}",
         "none,,,no answers at the top of this folder",
         f"one,{len(first.checks())},{possible},attention.py {exercises()[1].name}",
     ]

@@ -1,6 +1,6 @@
 // Opens a reference to the source beside the text. With no script, it is a link like any other.
 
-let pane, opener;
+let pane, opener, openedAt;
 
 function makePane() {
   pane = document.createElement("aside");
@@ -11,7 +11,7 @@ function makePane() {
   document.body.append(pane);
 }
 
-// The text is laid out anew when the pane comes or goes. The link stays in the reader's sight.
+// The text is laid out anew when the pane comes or goes. The element stays in the reader's sight.
 function keepingInPlace(element, change) {
   const before = element.getBoundingClientRect().top;
   change();
@@ -29,16 +29,37 @@ function openPane(link) {
   pane.querySelector("iframe")?.remove();
   pane.append(frame);
   opener = link;
+  if (!isOpen()) {
+    openedAt = location.href;
+    history.scrollRestoration = "manual"; // or going back would also scroll back
+    history.pushState({ hasBeside: true }, ""); // so that Back closes the pane
+  }
   keepingInPlace(link, () => document.body.classList.add("has-beside"));
   pane.querySelector("button").focus();
 }
 
+const isOpen = () => document.body.classList.contains("has-beside");
+
 function closePane() {
-  if (!document.body.classList.contains("has-beside")) return;
-  keepingInPlace(opener, () => document.body.classList.remove("has-beside"));
-  opener.focus({ preventScroll: true });
+  if (!isOpen()) return;
+  if (history.state?.hasBeside) history.back();
+  else hidePane();
 }
 
+// The reader may have gone on from the link. Then it is the first paragraph in sight that stays.
+function hidePane() {
+  if (!isOpen()) return;
+  const isInSight = (element) => {
+    const { top, bottom, height } = element.getBoundingClientRect();
+    return height && bottom > 0 && top < (pane.offsetTop || innerHeight);
+  };
+  const anchor = [opener, ...document.querySelectorAll("article :is(p, pre, h2, h3)")].find(isInSight);
+  keepingInPlace(anchor ?? opener, () => document.body.classList.remove("has-beside"));
+  opener.focus({ preventScroll: true });
+  setTimeout(() => (history.scrollRestoration = "auto"));
+}
+
+addEventListener("popstate", (event) => location.href === openedAt && !event.state?.hasBeside && hidePane());
 document.addEventListener("click", (event) => {
   const link = event.target.closest("a.source");
   if (!link || event.ctrlKey || event.metaKey || event.shiftKey) return;

@@ -1,10 +1,10 @@
-// A page of source. It takes the book's theme, and marks the lines that its address names: #L10-L24.
+// A page of source. It takes the book's theme, and marks the lines that its address names: #L10-L24,L40-L45.
 
 document.body.dataset.theme = localStorage.getItem("theme") ?? "auto";
 addEventListener("storage", () => (document.body.dataset.theme = localStorage.getItem("theme")));
 
-const [, first, last] = (location.hash.match(/^#L(\d+)-L(\d+)$/) ?? []).map(Number);
-const lines = [...document.querySelectorAll("pre > span[id]")].slice(first - 1, last ?? 0);
+const all = [...document.querySelectorAll("pre > span[id]")];
+const lines = [...location.hash.matchAll(/L(\d+)-L(\d+)/g)].flatMap(([, first, last]) => all.slice(first - 1, Number(last)));
 for (const line of lines) line.classList.add("marked");
 if (lines.length) scrollTo(0, lines[0].offsetTop - 60);
 

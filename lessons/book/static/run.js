@@ -1,7 +1,7 @@
 // Finds what can be run on this page. The rest is in run/, as modules, which a file:// page cannot load.
 {
   const here = document.currentScript.src;
-  for (const kind of ["cell", "exercise", "playground", "front"]) {
+  for (const kind of ["cell", "exercise", "playground", "front", "answers"]) {
     const places = [...document.querySelectorAll(`article div.${kind}[data-given]`)];
     if (!places.length) continue;
     if (location.protocol !== "file:") {

@@ -12,8 +12,13 @@ from lessons.tools.workbench import (
 )
 from minitfm import Tensor, ops
 
-WIDE = random(2, 3, 20)
-SPLIT = np.stack(np.split(WIDE, 4, axis=-1), axis=1)
+
+def split(x):
+    return np.stack(np.split(x, 4, axis=-1), axis=1)
+
+
+COUNTED, WIDE = np.arange(8.0).reshape(1, 2, 4), random(2, 3, 20)
+SPLIT = split(WIDE)
 X, CONTEXT = random(2, 3, 8), random(2, 5, 8)
 MASK = np.array([[1, 1, 1, 0, 0], [1, 1, 1, 1, 1]], bool)[:, None, None]
 
@@ -42,21 +47,28 @@ def check_causal_mask(answer):
 
 def check_split(answer):
     """split_heads gives each head a run of columns, from every token."""
-    mistakes = {
-        "A reshape alone deals tokens out among heads. Swap as well.": WIDE.reshape(2, 4, 3, 5),
-        "Now swap the axes of time and heads.": WIDE.reshape(2, 3, 4, 5),
-    }
-    got = answer.split_heads(answer.Tensor(WIDE))
     hint = "Reshape to [batch, time, heads, width] first. Only a swap can move the heads forward."
-    expect_tensor(answer, "split_heads(x)", got, SPLIT, hint, mistakes)
+    for x in COUNTED, WIDE:
+        batch, time, _ = x.shape
+        mistakes = {
+            "A reshape alone deals tokens out among heads. Swap as well.": x.reshape(
+                batch, 4, time, -1
+            ),
+            "Now swap the axes of time and heads.": x.reshape(batch, time, 4, -1),
+        }
+        got, what = answer.split_heads(answer.Tensor(x)), "split_heads(x)"
+        if x is COUNTED:
+            what += " for the two tokens [0 1 2 3] and [4 5 6 7]"
+        expect_tensor(answer, what, got, split(x), hint, mistakes)
     expect("dx", gradients(answer, answer.split_heads, [WIDE], SPLIT)[0], WIDE, CUT)
 
 
 def check_merge(answer):
     """merge_heads undoes it."""
-    mistakes = {"Swap the axes back before you reshape.": SPLIT.reshape(2, 3, 20)}
-    got = answer.merge_heads(answer.Tensor(SPLIT))
-    expect_tensor(answer, "merge_heads(x)", got, WIDE, mistakes=mistakes)
+    for x in COUNTED, WIDE:
+        mistakes = {"Swap the axes back before you reshape.": split(x).reshape(x.shape)}
+        got = answer.merge_heads(answer.Tensor(split(x)))
+        expect_tensor(answer, "merge_heads(x)", got, x, mistakes=mistakes)
     expect("dx", gradients(answer, answer.merge_heads, [SPLIT], WIDE)[0], SPLIT, CUT)
 
 

@@ -2,10 +2,10 @@ import numpy as np
 
 import minitfm
 from lessons.tools.marking import expect, require
-from lessons.tools.pages import ROOT
 from lessons.tools.workbench import expect_tensor, weights_of
+from minitfm.runs import load
 
-BUNDLED = ROOT / "minitfm" / "bundled" / "model.safetensors"
+BUNDLED = load.BUNDLED / "model.safetensors"
 START, END = 2, 3
 
 

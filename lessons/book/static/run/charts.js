@@ -7,7 +7,7 @@ const label = (x, y, anchor, words) => svg("text", { x, y, "text-anchor": anchor
 
 // Each run has `news`, a list of what train() yielded. The last run is the one in front.
 export function curves(runs, key, top, written) {
-  const steps = Math.max(1, ...runs.map((run) => run.news[0].steps));
+  const steps = Math.max(1, ...runs.map((run) => (run.isOver ? run.news.at(-1).step : run.news[0].steps)));
   const x = (step) => LEFT + ((RIGHT - LEFT) * step) / steps;
   const y = (value) => BOTTOM - (BOTTOM - TOP) * Math.min(value / top, 1);
   const picture = svg("svg", { viewBox: `0 0 ${WIDTH} ${HEIGHT}`, role: "img", "aria-label": `The ${key} at each step` });

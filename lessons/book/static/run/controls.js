@@ -4,22 +4,41 @@ import { button, html } from "./elements.js";
 import { ask, isBusy, stop } from "./python.js";
 
 export class Controls {
-  constructor(...buttons) {
-    this.first = buttons[0];
+  // `code` gives all the code that a result depends on, so that one can be marked when it is stale.
+  constructor(buttons, code = () => "") {
+    Object.assign(this, { first: buttons[0], code, words: "", codeThatRan: null });
     this.stop = Object.assign(button("Stop", () => stop(), "stop"), { hidden: true });
+    this.restart = Object.assign(button("Restart Python", () => this.restartPython(), "restart"), { hidden: true });
     this.status = html("span", { role: "status" });
     this.progress = Object.assign(html("progress", { "aria-label": "Loading" }), { hidden: true });
-    this.bar = html("div", { class: "controls" }, ...buttons, this.stop, this.progress, this.status);
+    this.bar = html("div", { class: "controls" }, ...buttons, this.stop, this.progress, this.status, this.restart);
     this.printed = html("pre", { class: "printed", tabindex: 0, role: "group", "aria-label": "Output" });
   }
 
   say(words) {
-    this.status.textContent = words;
+    this.words = words;
+    this.refresh();
+  }
+
+  // Call this when the code may have changed.
+  refresh() {
+    const isStale = !this.isRunning && this.codeThatRan !== null && this.codeThatRan !== this.code();
+    this.printed.classList.toggle("stale", isStale);
+    this.status.textContent = isStale ? "The code has changed since this result." : this.words;
   }
 
   clear() {
+    this.codeThatRan = null;
     this.printed.replaceChildren();
     this.say("");
+  }
+
+  restartPython() {
+    if (!this.isFree()) return;
+    stop();
+    this.first.focus();
+    this.restart.hidden = true;
+    this.status.textContent = "The next run starts a new Python.";
   }
 
   get isRunning() {
@@ -28,7 +47,7 @@ export class Controls {
 
   // Whether a job can start now. If not, the reader is told why.
   isFree() {
-    if (isBusy() && !this.isRunning) this.say("Something else on this page is running. Wait for it, or stop it.");
+    if (isBusy() && !this.isRunning) this.status.textContent = "Something else on this page is running. Wait for it, or stop it.";
     return !isBusy();
   }
 
@@ -36,7 +55,8 @@ export class Controls {
   async run(request, hear = () => {}) {
     let failed = false;
     this.clear();
-    this.stop.hidden = false;
+    this.codeThatRan = this.code();
+    [this.stop.hidden, this.restart.hidden] = [false, true];
     const outcome = await ask(request, (news) => {
       if (news.doing) this.say(news.doing);
       if ("downloaded" in news) Object.assign(this.progress, { hidden: false, value: news.downloaded });
@@ -48,6 +68,7 @@ export class Controls {
     });
     if (document.activeElement === this.stop) this.first.focus();
     this.stop.hidden = this.progress.hidden = true;
+    this.restart.hidden = outcome !== "done";
     this.say(outcome === "stopped" ? "Stopped." : failed ? "It ended with an error." : "Done.");
     return outcome === "done" && !failed;
   }

@@ -1,43 +1,32 @@
-// What the reader wrote in a file's editor. It is kept in this browser, and sent nowhere.
+// A file's editor, whose text is kept as the reader types.
 
 import { Editor } from "./editor.js";
-import { button, html } from "./elements.js";
-
-const keyOf = (name) => `minitfm/${name}`;
-
-export function draftOf(name) {
-  try {
-    return localStorage.getItem(keyOf(name));
-  } catch {
-    return null; // storage is turned off, which the reader is told on typing
-  }
-}
+import { button, html, save } from "./elements.js";
+import { draftOf, keep } from "./storage.js";
 
 export class Draft {
   constructor(name, blank, { onRun, onChange = () => {} }) {
     Object.assign(this, { name, blank, onChange, file: name.split("/").pop() });
     this.state = html("span");
     this.editor = new Editor(draftOf(name) ?? blank, this.file, { onRun, onChange: () => this.keep() });
-    const tools = [button("Download", () => this.download()), button("Reset", () => this.reset())];
+    const tools = [button("Download", () => save(this.file, this.editor.code)), button("Reset", () => this.reset())];
     this.header = html("header", {}, html("strong", {}, this.file), this.state, ...tools);
     // Otherwise a tab that was left open would write its old text over another tab's new one.
-    const refresh = () => {
-      this.editor.code = draftOf(name) ?? blank;
+    const refresh = (key) => {
+      if (key !== `minitfm/${name}`) return;
+      if (this.editor.code !== (draftOf(name) ?? blank)) this.editor.code = draftOf(name) ?? blank;
       onChange();
     };
-    addEventListener("storage", (event) => event.key === keyOf(name) && refresh());
-    addEventListener("pageshow", (event) => event.persisted && draftOf(name) !== null && refresh());
+    addEventListener("storage", (event) => refresh(event.key));
+    addEventListener("kept", (event) => refresh(event.detail));
+    addEventListener("pageshow", (event) => event.persisted && draftOf(name) !== null && refresh(`minitfm/${name}`));
   }
 
   keep() {
     const isBlank = this.editor.code === this.blank;
-    try {
-      if (isBlank) localStorage.removeItem(keyOf(this.name));
-      else localStorage.setItem(keyOf(this.name), this.editor.code);
-      this.state.replaceChildren(isBlank ? "" : "Kept in this browser");
-    } catch {
-      this.state.replaceChildren(html("span", { class: "error" }, "This browser will not keep it. Download it."));
-    }
+    const isKept = keep(`minitfm/${this.name}`, isBlank ? null : this.editor.code);
+    const warning = html("span", { class: "error" }, "This browser will not keep it. Download it.");
+    this.state.replaceChildren(!isKept ? warning : isBlank ? "" : "Kept in this browser");
     this.onChange();
   }
 
@@ -48,11 +37,5 @@ export class Draft {
 
   reset() {
     if (this.editor.code !== this.blank && confirm(`Throw away what you wrote in ${this.file}?`)) this.replace(this.blank);
-  }
-
-  download() {
-    const href = URL.createObjectURL(new Blob([this.editor.code], { type: "text/x-python" }));
-    html("a", { href, download: this.file }).click();
-    setTimeout(() => URL.revokeObjectURL(href), 60_000);
   }
 }

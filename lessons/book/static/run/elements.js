@@ -16,3 +16,9 @@ export function button(label, onclick, kind = "") {
 }
 
 export const given = (place) => JSON.parse(place.dataset.given);
+
+export function save(file, content) {
+  const href = URL.createObjectURL(new Blob([content], { type: "application/octet-stream" }));
+  html("a", { href, download: file }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60_000);
+}

@@ -1,39 +1,69 @@
 // An exercise, or a stage of the workshop: its editor, and the checker's report.
 
 import { Controls } from "./controls.js";
-import { Draft, draftOf } from "./drafts.js";
+import { Draft } from "./drafts.js";
 import { button, given, html } from "./elements.js";
 import { sentenceBox } from "./sentence.js";
+import { draftOf, keep, kept } from "./storage.js";
 
 export const start = (places) => places.forEach(enliven);
 
 function enliven(place) {
-  const { name, blanks, obstacles, translates } = given(place);
-  const draft = new Draft(name, blanks[name], { onRun: check });
-  const controls = new Controls(button("Check", check, "primary"));
-  place.append(draft.header, draft.editor.element, controls.bar, controls.printed);
-  if (translates) offerToTranslate();
+  const { name, blanks, obstacles, translates, borrowed } = given(place);
+  const [solvedKey, attemptKey] = [`minitfm-solved/${name}`, `minitfm-attempt/${name}`];
+  const draft = new Draft(name, blanks[name], { onRun: check, onChange: refresh });
+  const borrowButton = Object.assign(button("", borrow), { hidden: !borrowed });
+  const controls = new Controls([button("Check", check, "primary"), borrowButton], allCode);
+  const box = translates && sentenceBox("Translate", () => ({ job: "translate", name, answers: answers() }), showTranslation, allCode);
+  place.append(draft.header, draft.editor.element, controls.bar, controls.printed, ...(box ? [box.bar, box.printed] : []));
+  addEventListener("storage", refresh); // an earlier stage, in another tab
+  refresh();
 
   function answers() {
     const earlier = Object.entries(blanks).map(([file, blank]) => [file, draftOf(file) ?? blank]);
     return { ...Object.fromEntries(earlier), [name]: draft.editor.code };
   }
 
-  function offerToTranslate() {
-    const request = () => ({ job: "translate", name, answers: answers() });
-    const box = sentenceBox("Translate", request, ({ translation }) => box.printed.append(html("strong", { lang: "de" }, translation)));
-    place.append(box.bar, box.printed);
+  function allCode() {
+    return JSON.stringify(answers());
+  }
+
+  function refresh() {
+    place.classList.toggle("solved", kept(solvedKey) === draft.editor.code);
+    borrowButton.textContent = kept(attemptKey) === null ? "Borrow ours" : "Take mine back";
+    controls.refresh();
+    if (box) box.refresh();
+  }
+
+  function borrow() {
+    const attempt = kept(attemptKey);
+    if (attempt === null) {
+      if (!confirm("Put our solution here, so that you can go on? It earns no points, and your attempt is kept.")) return;
+      if (keep(attemptKey, draft.editor.code)) draft.replace(borrowed);
+      else controls.say("This browser will not keep your attempt, so nothing was borrowed.");
+    } else if (draft.editor.code === borrowed || confirm("Replace what is here now with your earlier attempt?")) {
+      keep(attemptKey, null);
+      draft.replace(attempt);
+    }
+  }
+
+  function showTranslation({ translation }) {
+    box.printed.prepend(html("strong", { lang: "de" }, translation), "\n");
   }
 
   async function check() {
     if (!controls.isFree()) return;
+    const checked = answers();
     let result;
-    if (!(await controls.run({ job: "check", name, answers: answers(), obstacles }, (news) => (result = news)))) return;
+    if (!(await controls.run({ job: "check", name, answers: checked, obstacles }, (news) => (result = news)))) return;
     const lines = result.report.split("\n").map((line) => {
       const [, word = "", rest] = line.match(/^( {2}(?:right|WRONG))?(.*)/s);
       return html("div", {}, html("span", { class: word.includes("right") ? "right" : "error" }, word), rest);
     });
-    controls.printed.append(html("div", { class: "report" }, ...lines));
+    if (controls.printed.textContent) controls.printed.prepend("\nYour code printed this:\n");
+    controls.printed.prepend(html("div", { class: "report" }, ...lines));
     controls.say(result.possible ? `${result.points} of ${result.possible} points.` : "This needs the command line.");
+    keep(solvedKey, result.possible && result.points === result.possible ? checked[name] : null);
+    refresh();
   }
 }

@@ -14,8 +14,8 @@ const isDropped = (code, part) => Boolean(code.match(lineOf(part))?.[2]);
 
 export function start([place]) {
   const original = given(place).code;
-  const draft = new Draft("playground.py", original, { onRun: train, onChange: showSwitches });
-  const controls = new Controls(button("Train", train, "primary"), button("Check gradients", checkGradients));
+  const draft = new Draft("playground.py", original, { onRun: train, onChange });
+  const controls = new Controls([button("Train", train, "primary"), button("Check gradients", checkGradients)], () => draft.editor.code);
   const switches = PARTS.map((part) => button(part, () => toggle(part)));
   const pictures = html("div", { class: "pictures" });
   let [runs, count, isDue] = [[], 0, false];
@@ -23,6 +23,11 @@ export function start([place]) {
   place.append(pictures, controls.bar, controls.printed, row, draft.header, draft.editor.element);
   showSwitches();
   draw();
+
+  function onChange() {
+    showSwitches();
+    controls.refresh();
+  }
 
   function showSwitches() {
     PARTS.forEach((part, index) => {
@@ -40,7 +45,7 @@ export function start([place]) {
   function described(code) {
     const dropped = PARTS.filter((part) => isDropped(code, part)).map((part) => part.replace("the", "no"));
     const restored = PARTS.reduce((text, part) => text.replace(lineOf(part), "$1$3"), code);
-    return [...dropped, ...(restored === original ? [] : ["edited"])].join(", ") || "as given";
+    return [...dropped, ...changes(original, restored)].join(", ") || "as given";
   }
 
   function train() {
@@ -54,7 +59,11 @@ export function start([place]) {
       if (!isDue) requestAnimationFrame(draw);
       isDue = true;
     });
-    training.then((isDone) => isDone && run.test && controls.say(`Done: ${percent(run.test.accuracy)} right.`));
+    training.then((isDone) => {
+      run.isOver = true;
+      draw();
+      if (isDone && run.test) controls.say(`Done: ${percent(run.test.accuracy)} right.`);
+    });
   }
 
   function checkGradients() {
@@ -74,6 +83,16 @@ export function start([place]) {
       panel("What it writes", "", example(test), html("ul", { class: "runs" }, ...runs.map(legend))),
     );
   }
+}
+
+// What names a curve: the settings that differ, such as "HEADS = 4", and the first other line that does.
+function changes(original, code) {
+  const SETTINGS = /^([A-Z_, ]+)=([^#\n]*).*$/gm;
+  const settingsIn = (text) =>
+    [...text.matchAll(SETTINGS)].flatMap(([, names, values]) => names.split(",").map((name, i) => `${name.trim()} = ${values.split(",")[i]?.trim()}`));
+  const [ours, theirs] = [original, code].map((text) => text.replace(SETTINGS, "").split("\n"));
+  const line = [...theirs, ""].findIndex((text, i) => text.trimEnd() !== (ours[i] ?? "").trimEnd());
+  return [...settingsIn(code).filter((each) => !settingsIn(original).includes(each)), ...(line < 0 ? [] : [`line ${line + 1} edited`])];
 }
 
 function panel(title, figure, ...content) {

@@ -22,9 +22,9 @@ export function ask(request, hear) {
 
 // To interrupt Python takes shared memory, which takes headers that a static host does not send.
 export function stop(outcome = "stopped") {
-  if (!finish || !worker) return;
+  if (!worker) return;
   worker.onmessage = worker.onerror = null;
   worker.terminate();
   worker = null;
-  finish(outcome);
+  finish?.(outcome);
 }

@@ -4,15 +4,16 @@ import { Controls } from "./controls.js";
 import { button, html } from "./elements.js";
 
 // `request` gives the job's other arguments. `show` gets its result, unless the sentence is refused.
-export function sentenceBox(label, request, show) {
+export function sentenceBox(label, request, show, code) {
   const input = html("input", { type: "text", lang: "en", placeholder: "Type an English sentence", "aria-label": "An English sentence" });
-  const controls = new Controls(button(label, submit, "primary"));
+  const controls = new Controls([button(label, submit, "primary")], code);
   controls.bar.prepend(input);
   controls.bar.classList.add("sentence");
   input.addEventListener("keydown", (event) => event.key === "Enter" && !event.isComposing && submit());
 
   async function submit() {
     if (!controls.isFree()) return;
+    controls.clear();
     const text = input.value.toWellFormed();
     if (!text.trim()) return controls.say("Type an English sentence first."); // which needs no Python
     let result;
