@@ -22,7 +22,8 @@ def points_of(marks: Iterable[Mark]) -> dict[str, int]:
 
 def unmarked(folder: Path) -> list[str]:
     """Files that may be answers under the wrong name, or in the wrong place."""
-    known = {each.name for each in exercises() + stages()} | {"workshop/finish.py"}
+    known = {each.name for each in exercises() + stages()}
+    known |= {"workshop/finish.py", "workshop/finish_gpt.py"}
     paths = (path for pattern in ("*.py*", "*/*.py*", "*/*/*.py*") for path in folder.glob(pattern))
     names = (path.relative_to(folder).as_posix() for path in paths if path.suffix != ".pyc")
     return sorted(name for name in names if name not in known and "/attempt" not in name)

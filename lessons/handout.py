@@ -12,7 +12,7 @@ from lessons.tools.trying import fault_in
 
 COPIED = "lessons", "minitfm", "docs", "examples", "notebooks", "benchmarks"
 COPIED += "README.md", "CHANGELOG.md", "LICENSE", "pyproject.toml"
-WITHHELD = SOLUTIONS, FOLDER / "workshop" / "transformer.py"
+WITHHELD = SOLUTIONS, *FOLDER.glob("workshop/*.py")
 WITHHELD += FOLDER / "handout.py", FOLDER / "borrow.py", FOLDER / "rebuild.py"  # these need them
 LITTER = shutil.ignore_patterns("__pycache__", ".*", "attempt*_*.py")
 LINK = re.compile(r"(?<!!)\[([^\[\]]+)\]\((?![a-z]+:)([^()\s#]+)(#[^()\s]*)?\)")

@@ -10,7 +10,7 @@ from pathlib import Path
 from lessons.diagrams import diagrams_of
 from lessons.diagrams.workshop import tower
 from lessons.tools import generated, running
-from lessons.tools.joined import joined_text
+from lessons.tools.joined import joined_files
 from lessons.tools.pages import FOLDER, Lesson, LessonError, lesson_paths
 from minitfm.viz.plots import png_bytes
 
@@ -48,7 +48,7 @@ def other_files(folder: Path) -> dict[Path, str]:
     """What is generated besides the lessons."""
     return {
         folder / "README.md": generated.index_text(folder),
-        FOLDER / "workshop" / "transformer.py": joined_text(),
+        **{FOLDER / "workshop" / name: text for name, text in joined_files().items()},
         FOLDER / "figures" / "workshop.svg": str(tower()),
     }
 

@@ -30,6 +30,7 @@ HERE = {
     20: ("embedding feed", "Many feed-forward layers,\nand patches for tokens."),
     21: ("text masked loss", "A decoder alone,\nand what it is taught."),
     22: ("masked norm", "Heads that meet in\nthe residual stream."),
+    23: ("softmax search loss", "The model is taught\nby its own answers."),
 }
 LEFT, RIGHT, WIDE, STEP = 150, 430, 164, 42  # the two columns, a box's width, a row's height
 

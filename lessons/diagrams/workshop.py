@@ -6,22 +6,33 @@ from lessons.tools.drawing import Drawing
 FLOORS = [
     [("1  A tensor with autograd", "gradient", 3), ("2  A gradient checker", "gradient", 2)],
     [("3  Softmax and the loss", "plain", 1)],
-    [("4  Attention", "attention", 1), ("6  Embeddings and positions", "weights", 1)],
-    [("5  Masks and heads", "attention", 1), ("7  Feed-forward, Add & Norm", "feed", 1)],
-    [("8  The encoder-decoder", "weights", 1)],
-    [("9  Greedy search", "plain", 1), ("10  Training", "gradient", 1), ("11  Beams", "plain", 1)],
+    [("4  Attention", "attention", 2), ("5  Masks and heads", "attention", 3)],
+    [("6  Embeddings and positions", "weights", 4), ("7  Feed-forward, Add & Norm", "feed", 3)],
 ]
-PRIZES = ["It translates with\nthe bundled weights", "It trains a translator\nfrom nothing"]
+# On those stand two roads, each with a finishing line above some of its stages.
+TRANSLATOR = [("8  The encoder-decoder", ""), ("9  Greedy search", "It translates")]
+TRANSLATOR += [("10  Training", "It trains from nothing"), ("11  Beam search", "")]
+GPT = [("12  Byte-level BPE", "It has GPT-2's ids"), ("13  A GPT", "It writes as GPT-2")]
+GPT += [
+    ("14  Tuning", "It follows instructions"),
+    ("15  Rewards", "It learns from rewards"),
+]
 
 
 def tower() -> Drawing:
-    d, width, gap = Drawing(640, 370), 580, 8
+    d, width, gap = Drawing(700, 430), 660, 8
     for number, floor in enumerate(FLOORS):
-        unit, left, boxes = (width + gap) / sum(share for *_, share in floor), 30, []
+        unit, left = (width + gap) / sum(share for *_, share in floor), 20
         for label, kind, share in floor:
             size = share * unit - gap
-            boxes.append(d.box(left + size / 2, 334 - 42 * number, size, 34, label, kind))
+            d.box(left + size / 2, 396 - 42 * number, size, 34, label, kind)
             left += size + gap
-    for stage, prize in zip(boxes, PRIZES, strict=False):
-        d.chain(stage, d.box(stage.x, 48, stage.width, 52, prize, "chosen bold"), style="chosen")
+    for left, title, road in (20, "A translator", TRANSLATOR), (354, "A GPT", GPT):
+        d.text(left + 163, 26, title, "bold")
+        for number, (label, prize) in enumerate(road):
+            y = 222 - 52 * number
+            d.box(left + 163, y, 326, 44, "", "chosen" if prize else "plain")
+            d.text(left + 12, y, label, "", "start")
+            if prize:
+                d.text(left + 314, y, prize, "chosen bold small", "end")
     return d

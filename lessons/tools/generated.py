@@ -8,6 +8,7 @@ from lessons.tools.pages import ROOT, Lesson, LessonError, lesson_paths
 
 NAVIGATION = "<!-- navigation -->"
 TABLE_BEGINS, TABLE_ENDS = "<!-- contents -->", "<!-- end of contents -->"
+OPTIONAL = {6, 14, 15, 17, 18, 19, 20, 22}  # the lessons that are on neither of the two roads
 
 
 def excerpt(reference: str) -> str:
@@ -74,7 +75,8 @@ def index_text(folder: Path) -> str:
     """README.md, with a table made from the first lines of each lesson."""
     rows = ["| | Lesson | Minutes | Reads |", "| --: | --- | --: | --- |"]
     for lesson in map(Lesson.read, lesson_paths(folder=folder)):
-        title = f"[**{lesson.title}**]({lesson.path.name})<br>{lesson.question}"
+        mark = " (optional)" if lesson.number in OPTIONAL else ""
+        title = f"[**{lesson.title}**]({lesson.path.name}){mark}<br>{lesson.question}"
         reads = lesson.reads.removesuffix(".").replace(") and [", "), [")
         rows.append(f"| {lesson.number} | {title} | {lesson.minutes} | {reads} |")
     before, _, rest = (folder / "README.md").read_text(encoding="utf-8").partition(TABLE_BEGINS)

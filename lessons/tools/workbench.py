@@ -43,7 +43,18 @@ def gradients(answer: Any, op: Callable[..., Any], arrays: list[np.ndarray], dy:
 def small_model(seed: int = 0, spread: float = 0.5) -> minitfm.Transformer:
     """The package's model in float64, with every gain and bias random, so that none goes unseen."""
     sizes = {"vocab_size": 11, "d_model": 8, "heads": 4, "layers": 2, "d_ff": 6}
-    model = minitfm.Transformer(minitfm.TransformerConfig(**sizes, dropout=0))
+    config = minitfm.TransformerConfig(**sizes, dropout=0)
+    return _randomised(minitfm.Transformer(config), seed, spread)
+
+
+def small_gpt(heads: int = 4, vocab_size: int = 11, spread: float = 0.5) -> minitfm.LanguageModel:
+    """The same for a model of GPT-2's kind."""
+    sizes = {"vocab_size": vocab_size, "d_model": 8, "heads": heads, "layers": 2, "d_ff": 6}
+    config = minitfm.LanguageModelConfig(**sizes, context=9, activation="gelu_tanh", dropout=0)
+    return _randomised(minitfm.LanguageModel(config), 0, spread)
+
+
+def _randomised(model: Any, seed: int, spread: float) -> Any:
     rng = np.random.default_rng(seed)
     for name, parameter in model.named_parameters():
         parameter.data = rng.normal(name.endswith("gain"), spread, parameter.shape)

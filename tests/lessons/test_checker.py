@@ -42,7 +42,7 @@ def test_an_answers_text_cannot_steer_the_terminal(tmp_path, capsys):
     [
         (["99"], "there is no exercise 99"),
         (["0"], "there is no exercise 0"),
-        (["workshop", "12"], "from 1 to 11"),
+        (["workshop", "16"], "from 1 to 15"),
         (["wrokshop"], "or `workshop`"),
         (["4", "5"], "one lesson's number"),
         (["--answers", str(BLANKS / "workshop")], "there is no answer in"),

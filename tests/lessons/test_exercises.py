@@ -44,6 +44,7 @@ def test_the_three_folders_hold_the_same_names():
     assert blanks >= solutions == checks == {exercise.name for exercise in ALL}
 
 
-def test_the_learner_has_the_same_finishing_lines_as_we_do():
-    theirs, ours = (folder / "workshop" / "finish.py" for folder in (BLANKS, SOLUTIONS))
+@pytest.mark.parametrize("name", ["finish.py", "finish_gpt.py"])
+def test_the_learner_has_the_same_finishing_lines_as_we_do(name):
+    theirs, ours = (folder / "workshop" / name for folder in (BLANKS, SOLUTIONS))
     assert theirs.read_bytes() == ours.read_bytes() or edited_since_checkout(theirs)

@@ -121,13 +121,22 @@ def test_an_exercise_is_marked_as_on_the_command_line_and_is_kept(reader, tmp_pa
 
 
 def test_a_stage_builds_on_the_readers_own(reader):
-    solved = {f"minitfm/{s.name}": (SOLUTIONS / s.name).read_text("utf-8") for s in stages()}
+    solved = {f"minitfm/{s.name}": (SOLUTIONS / s.name).read_text("utf-8") for s in stages()[:11]}
     (place,) = reader.open("workshop/11-beam", "exercise")
     reader.write(place, solved.popitem()[1])
     assert "is not written yet" in reader.press(place, "Check")  # in an earlier stage
 
     reader.browser.execute_script("Object.assign(localStorage, arguments[0])", solved)
     assert "Solved." in reader.press(place, "Check")
+
+
+def test_the_stages_of_the_gpt_are_checked_in_the_page(reader):
+    reader.open("workshop/README", "answers")
+    solved = {f"minitfm/{s.name}": (SOLUTIONS / s.name).read_text("utf-8") for s in stages()}
+    reader.browser.execute_script("Object.assign(localStorage, arguments[0])", solved)
+    for page in "12-bpe", "13-gpt", "14-tuning", "15-rewards":
+        (place,) = reader.open(f"workshop/{page}", "exercise")
+        assert "Solved." in reader.press(place, "Check")
 
 
 def test_stage_9_is_checked_and_the_learners_code_translates(reader):

@@ -1,4 +1,4 @@
-"""The workshop's two finishing lines, and a class's answers from hand-in to grade."""
+"""The workshop's finishing lines, and a class's answers from hand-in to grade."""
 
 import re
 import shutil
@@ -42,6 +42,15 @@ def test_it_runs_alone(tmp_path):
 def test_it_trains_the_toy_task_from_nothing(monkeypatch):
     monkeypatch.setenv("OPENBLAS_NUM_THREADS", "1")
     assert workshop.trained(seed=0)["percent"] >= 90
+
+
+@pytest.mark.full
+@pytest.mark.parametrize(("job", "at_most"), [("assistant", 10), ("rewards", 75)])
+def test_the_gpt_learns_what_it_could_not_do_before(tmp_path, monkeypatch, job, at_most):
+    monkeypatch.setenv("OPENBLAS_NUM_THREADS", "1")
+    printed = python(shutil.copy(FOLDER / "workshop/gpt.py", tmp_path), job, cwd=tmp_path).stdout
+    before, after = map(int, re.findall(r"(\d+)% of", printed))
+    assert before <= at_most and after >= 90
 
 
 def test_borrowed_stages_reach_the_first_finishing_line_and_earn_nothing(tmp_path):
