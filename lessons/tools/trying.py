@@ -23,6 +23,9 @@ from minitfm.autograd import Op
 # Python's words for a few common slips in the workshop, and ours.
 ADVICE = {
     "'memoryview'": "A plain array was given where a Tensor was wanted.",
+    "'tuple' object has no attribute": "That is a tuple. `gpt` returns two things: logits, cache.",
+    "operand type for unary -": "Your tensors have no minus sign. Multiply by Tensor(-1).",
+    "contain NaN": "The exponential has overflowed. Your `log_softmax` never does.",
     "no attribute 'data'": "A plain number was given where a Tensor was wanted.",
     "unsupported operand": "Your tensors work only with +, * and @, and with each other. "
     "In a rule, use plain arrays.",
@@ -148,9 +151,9 @@ def _explained(error: BaseException, files: set[str]) -> str:
     called_from = "".join(
         f"\nIt was called from line {frame.lineno} of {Path(frame.filename).name}, `{frame.line}`."
         for frame in frames[-2:-5:-1]
+        if (frame.filename, frame.lineno) != (last.filename, last.lineno)  # as in a comprehension
     )
     is_stage = Path(last.filename).parent.name == "workshop"
-    advice = "".join(
-        f"\n{ours}" for words, ours in ADVICE.items() if is_stage and words in str(error)
-    )
+    fitting = (f"\n{ours}" for words, ours in ADVICE.items() if is_stage and words in str(error))
+    advice = next(fitting, "")
     return f"At {where}, `{last.line}` raised {type(error).__name__}: {error}{called_from}{advice}"

@@ -47,9 +47,9 @@ def small_model(seed: int = 0, spread: float = 0.5) -> minitfm.Transformer:
     return _randomised(minitfm.Transformer(config), seed, spread)
 
 
-def small_gpt(heads: int = 4, vocab_size: int = 11, spread: float = 0.5) -> minitfm.LanguageModel:
+def small_gpt(spread: float = 0.5, **changes: int) -> minitfm.LanguageModel:
     """The same for a model of GPT-2's kind."""
-    sizes = {"vocab_size": vocab_size, "d_model": 8, "heads": heads, "layers": 2, "d_ff": 6}
+    sizes = {"vocab_size": 11, "d_model": 8, "heads": 4, "layers": 2, "d_ff": 6} | changes
     config = minitfm.LanguageModelConfig(**sizes, context=9, activation="gelu_tanh", dropout=0)
     return _randomised(minitfm.LanguageModel(config), 0, spread)
 

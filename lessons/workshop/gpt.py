@@ -10,6 +10,7 @@ import argparse
 import itertools
 import numpy as np
 import re
+import traceback
 import unicodedata
 from collections import Counter
 from itertools import pairwise
@@ -551,7 +552,8 @@ def teach_by_rewards(rng) -> None:
 
     print(f"The task is to sort three digits. It is shown {len(shown)} answers.", flush=True)
     fit(weights, lambda: masked_loss(weights, *batch_of_chats(some(rng, shown, 16), [])), 200, 1e-2)
-    report("After those", weights, unseen, [], 5)
+    report("After imitating them", weights, unseen, [], 5)
+    print("Now it is told only right or wrong, for 400 steps.", flush=True)
     fit(weights, loss_on_its_own_answers, 400, 2e-3)
     print("The mean reward went", ", ".join(f"{r.mean():.2f}" for r in np.array_split(rewards, 8)))
     report("After the rewards", weights, unseen, [], 5)
@@ -559,26 +561,27 @@ def teach_by_rewards(rng) -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("job", choices=["ids", "write", "assistant", "rewards"])
-    parser.add_argument("text", nargs="?", default="", help="for ids and write")
+    parser.add_argument("text", nargs="*", help="for ids and write")
     parser.add_argument("--tokens", type=int, default=30, help="how many GPT-2 writes")
     parser.add_argument("--temperature", type=float, default=0.8)
     parser.add_argument("--seed", type=int, default=0)
-    given = parser.parse_args()
+    given = parser.parse_intermixed_args()
     if min(given.tokens, given.temperature, given.seed) < 0:
         parser.error("--tokens, --temperature and --seed cannot be negative.")
     if bool(given.text) != (given.job in ("ids", "write")):
-        parser.error("ids and write need a text, in quotation marks. The other jobs take none.")
+        parser.error("ids and write need a text, and the other jobs take none.")
     rng = np.random.default_rng(given.seed)
     try:
         if given.job == "ids":
-            show_ids(given.text)
+            show_ids(" ".join(given.text))
         elif given.job == "write":
-            write_as_gpt2(given.text, given.tokens, given.temperature, rng)
+            write_as_gpt2(" ".join(given.text), given.tokens, given.temperature, rng)
         elif given.job == "assistant":
             make_an_assistant(rng)
         else:
             teach_by_rewards(rng)
-    except NotImplementedError:
-        parser.error("a stage is not written yet. See: python -m lessons.check workshop")
+    except NotImplementedError as error:
+        where = traceback.extract_tb(error.__traceback__)[-1]
+        parser.error(f"`{where.name}` in {Path(where.filename).name} is not written yet.")
     except (ImportError, OSError) as error:
         parser.error(f"{error}. GPT-2 needs a network, and: pip install -e '.[hub]'")

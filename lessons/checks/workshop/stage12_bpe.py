@@ -33,7 +33,7 @@ def check_learn(answer):
 def check_ties_and_running_out(answer):
     """Of equals, the pair met first wins, and learning stops when no pair is left."""
     wanted = [(b"z", b"y"), (b" ", b"a"), (b" a", b"b")]
-    hint = "No pair reaches across two words, so this text has only three merges."
+    hint = "Every pair occurs once, so take them as they come in the text. None spans two words."
     same("Up to 9 merges of 'zy ab'", answer.learn_merges("zy ab", 9), wanted, hint)
 
 
@@ -41,6 +41,7 @@ def check_vocabulary(answer):
     """vocabulary has the 256 bytes, and then a token for each merge."""
     tokens = answer.vocabulary(MERGES)
     same("Tokens 64 to 66", tokens[A : C + 1], [b"a", b"b", b"c"], "Begin with BYTES, as it is.")
+    require(len(answer.BYTES) == 256, "That added to BYTES itself. Make a new list.")
     same("The tokens after the bytes", tokens[256:], [b"in", b"ing", b"sing"])
 
 

@@ -63,7 +63,9 @@ def check_attention(answer):
     require(
         all(type(each) is np.ndarray for each in present), "Return plain arrays: k.data, v.data."
     )
-    expect("The keys and values", present, [k.data, v.data], "They are not split into heads.")
+    expect(
+        "The pair of keys and values", present, [k.data, v.data], "They are not split into heads."
+    )
 
 
 def check_gpt(answer):
@@ -75,7 +77,7 @@ def check_gpt(answer):
     model.norm = norm
     hint = "Each sublayer reads a normalised copy of x, and its result is added to x itself."
     logits, _ = answer.gpt(weights, IDS, 2)
-    expect_tensor(answer, "The logits", logits, wanted, hint, mistakes)
+    expect_tensor(answer, "gpt's result", logits, wanted, hint, mistakes)
     answer.backward(answer.total(logits))
     wanted.sum().backward()
     expect_gradients(weights, model)
@@ -85,10 +87,13 @@ def check_cache(answer):
     """Read in parts, with a cache, a text gets the same logits."""
     model, cache = small_gpt(), None
     weights, wanted = weights_of(answer, model), model(IDS).data
-    hint = "Their positions go on from those in the cache, and they can see all that is in it."
+    hint = (
+        "Two things change with a cache. The positions go on from those in it. And the mask must "
+        "let the new tokens see all the old ones, so it is the last rows of the whole text's mask."
+    )
     for first, stop in (0, 2), (2, 4), (4, 5):
         logits, cache = answer.gpt(weights, IDS[:, first:stop], 4, cache)
-        expect(f"The logits for ids[:, {first}:{stop}]", logits, wanted[:, first:stop], hint)
+        expect(f"The result for ids[:, {first}:{stop}]", logits, wanted[:, first:stop], hint)
 
 
 def check_sample(answer):
@@ -114,15 +119,20 @@ def check_generate(answer):
     for _ in range(5):
         ids = np.column_stack([ids, model(ids).data[:, -1].argmax(-1)])
     hint = "With a cache, give gpt only the newest token. Pass `heads` on to it."
+    own, read = answer.generate.__wrapped__.__globals__, []
+    own["gpt"] = lambda weights, ids, *more, **named: (
+        read.append(np.shape(ids)[1]) or answer.gpt.__wrapped__(weights, ids, *more, **named)
+    )
     got = answer.generate(weights, IDS[:, :3], 5, 0, rng, 2)
     expect("The ids", got, ids, hint, {"Return the prompt too.": ids[:, 3:]})
+    require(sum(read) <= 8, f"gpt read {sum(read)} tokens of a row, to make one of 8. {hint}")
     drawn = answer.generate(weights, IDS[[0] * 20], 1, 50, rng, 2)
     require(len(set(drawn[:, -1])) > 3, "At a temperature of 50, the rows should differ.")
 
 
 def check_from_gpt2(answer):
     """from_gpt2 gives a small model of GPT-2's kind our names."""
-    model = small_gpt()
+    model = small_gpt(layers=11)  # so that a layer's number can have two digits
     weights, wanted = answer.from_gpt2(as_published(model)), dict(model.named_parameters())
     odd = sorted(weights.keys() ^ wanted.keys())
     require(not odd, f"These names are missing, or should not be there: {', '.join(odd[:4])}")

@@ -67,6 +67,8 @@ def check_masked_loss(answer):
     answer.backward(loss)
     wanted.backward()
     expect_gradients(weights, model)
+    loss, hint = answer.masked_loss(weights, IDS, np.ones_like(MASK)), "Nothing predicts the first."
+    expect_tensor(answer, "With a mask of ones, the loss", loss, model.loss(IDS), hint)
 
 
 def check_new_adapters(answer):

@@ -69,8 +69,10 @@ def check_loss_from_rewards(answer):
     asked, answers, rewards = zip(*marked, strict=True)
     expect("The prompts given to `reward`", asked, np.repeat(prompts, 6, 0), "Mark each draw once.")
     require(len({tuple(each) for each in answers}) > 2, "A group's answers are alike. Sample them.")
-    are_whole = (N not in each[:-1] and (len(each) == 3 or each[-1] == N) for each in answers)
-    require(all(are_whole), "An answer ends with its first NEWLINE, or else has `count` tokens.")
+    for each in answers:
+        is_whole = N not in each[:-1] and (len(each) == 3 or (len(each) < 3 and each[-1:] == [N]))
+        rule = f"An answer ends with its first NEWLINE, which is {N}, or else has `count` tokens."
+        require(is_whole, f"With a count of 3, `reward` was given the answer {each}. {rule}")
 
     ids = np.array([(prompt + written + [0, 0])[:5] for prompt, written, _ in marked])
     mask = np.array([([0, 0] + [1] * len(written) + [0, 0])[:5] for written in answers])
