@@ -14,6 +14,7 @@ import numpy as np
 import minitfm
 from benchmarks import record
 from benchmarks.paper_bleu import on_test_sets
+from minitfm.data.seen import BYTES_COMPARED
 from minitfm.data.tokenizer import Tokenizer
 from minitfm.pipelines.translator import Translator
 from minitfm.runs import storage
@@ -28,7 +29,10 @@ def bundle(source: RunFolder) -> None:
     bundled = RunFolder(BUNDLED)
     shutil.copyfile(source.config, bundled.config)
     shutil.copyfile(source.path / Tokenizer.file, bundled.path / Tokenizer.file)
-    shutil.copyfile(source.seen, bundled.seen)
+    hashes = source.read_seen().hashes.astype("<u8").view(np.uint8).reshape(-1, 8)
+    storage.write_tensors(
+        bundled.seen, {"hashes": hashes[:, :BYTES_COMPARED]}, {"is_complete": True}
+    )
     weights, notes = storage.read_tensors(source.model)
     halved = {name: array.astype(np.float16) for name, array in weights.items()}
     storage.write_tensors(bundled.model, halved, notes | {"probe": None})

@@ -2,6 +2,7 @@
 
 import io
 import zipfile
+import zlib
 from importlib.util import decode_source
 from pathlib import PurePosixPath
 
@@ -36,7 +37,7 @@ def unpacked(content: bytes) -> dict[str, str]:
             is_blank = code == (BLANKS / name).read_text(encoding="utf-8")
             if not is_blank and answers.setdefault(name, code) != code:
                 raise Wrong(f"The archive has two answers named {name}. Zip just one folder.")
-    except (zipfile.BadZipFile, RuntimeError) as error:  # the second is for a password
+    except (zipfile.BadZipFile, zlib.error, RuntimeError) as error:  # the last is for a password
         raise Wrong("That is not a zip archive that can be read.") from error
     if not answers:
         raise Wrong(f"The archive has no answers. They have names such as {min(names)}.")

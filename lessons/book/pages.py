@@ -38,11 +38,11 @@ def relinked(prose: str, page: Path, rewrite: Callable[[str, Path, str], str]) -
 
 def equation_by_equation(displayed: re.Match[str]) -> str:
     """Equations that share a line become formulas of their own, so that a phone breaks it there."""
-    parts = [""]
-    for piece in displayed[0].split(r"\qquad"):
-        opened, closed = (len(re.findall(marks, parts[-1])) for marks in (OPENS, CLOSES))
-        parts[-1:] = [rf"{parts[-1]}\qquad{piece}"] if opened > closed else [parts[-1], piece]
-    return r"\] \[".join(parts[1:])
+    first, *others = displayed[0].split(r"\qquad")
+    for other in others:
+        is_inside = len(re.findall(OPENS, first)) > len(re.findall(CLOSES, first))
+        first += (r"\qquad" if is_inside else r"\] \[") + other
+    return first
 
 
 class Page:

@@ -48,14 +48,14 @@ def shapes() -> Drawing:
     for y, words in [
         (440, "weights\n(1, 4, 8, 8)"),
         (364, "weights\n(1, 4, 8, 10)"),
-        (288, "hidden units\n(1, 8, 256)"),
+        (288, "hidden units\n(1, 8, 512)"),
     ]:
         d.text(600, y, words, "plain small code", "start")
     d.text(600, 158, "the logits", "plain small", "start")
     d.text(600, 50, "what it should\npredict", "plain small", "start")
     d.text(34, 40, "The sizes in the bundled model", "bold", "start")
     sizes = {1: "sentence", 10: "English tokens", 8: "German tokens", 128: "numbers for a token"}
-    sizes |= {4: "heads", 256: "hidden units", 6000: "tokens in the vocabulary"}
+    sizes |= {4: "heads", 512: "hidden units", 6000: "tokens in the vocabulary"}
     for row, (size, meaning) in enumerate(sizes.items()):
         d.text(68, 66 + 19 * row, str(size), "small code", "end")
         d.text(78, 66 + 19 * row, meaning, "small", "start")

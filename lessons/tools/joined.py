@@ -47,12 +47,13 @@ def _joined(opening: str, whole: list[str], drawn_on: list[str]) -> str:
         for node in (node for node in own if node not in kept):
             lines[node.lineno - 1 : node.end_lineno] = [""] * (node.end_lineno - node.lineno + 1)
         code = re.sub(r"\n{3,}", "\n\n", "\n".join(lines[found[-1].end_lineno :]).strip())
+        title = str(ast.get_docstring(module))
         if kept:
-            sections.insert(0, f"# {ast.get_docstring(module)}\n\n{code}")
+            title = title if kept == own else f"From {title.partition(':')[0].lower()}."
+            sections.insert(0, f"# {title}\n\n{code}")
     ordered = sorted(imports, key=lambda line: (line.startswith("from"), line))
-    return (
-        f"{opening}\n# fmt: off\n" + "\n".join(ordered) + "\n\n\n" + "\n\n\n".join(sections) + "\n"
-    )
+    head = f"{opening}\n# fmt: off\n" + "\n".join(ordered)
+    return "\n\n\n".join([head, *sections]) + "\n"
 
 
 def _needed_of(statements: list[ast.stmt], needed: set[str]) -> list[ast.stmt]:

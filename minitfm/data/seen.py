@@ -9,6 +9,7 @@ from hashlib import blake2b
 import numpy as np
 
 IGNORED = str.maketrans("", "", string.punctuation + string.whitespace)
+BYTES_COMPARED = 6  # the lowest of a hash. The bundled model keeps no more, to be small
 SHORTEST_LINE = 30  # of running text. A shorter one, such as a speaker's name, recurs by itself
 
 
@@ -32,7 +33,8 @@ class Seen:
         return Seen(np.union1d(self.hashes, hashes_of(sentences)), self.is_complete)
 
     def has(self, sentences: Iterable[str]) -> np.ndarray:
-        return np.isin(hashes_of(sentences), self.hashes)
+        lowest = 256**BYTES_COMPARED - 1
+        return np.isin(hashes_of(sentences) & lowest, self.hashes & lowest)
 
 
 UNKNOWN = Seen(is_complete=False)

@@ -17,7 +17,7 @@ from typing import Any
 
 import numpy as np
 
-from minitfm.data.seen import UNKNOWN, Seen
+from minitfm.data.seen import BYTES_COMPARED, UNKNOWN, Seen
 from minitfm.data.text_tokenizer import TokenizerConfig
 from minitfm.data.tokenizer import Tokenizer
 from minitfm.errors import InputError
@@ -230,7 +230,14 @@ class RunFolder:
             return UNKNOWN
         tensors, notes = storage.read_tensors(self.seen)
         hashes = tensors.get("hashes")
-        if hashes is None or hashes.ndim != 1 or "is_complete" not in notes:
+        if hashes is not None and hashes.shape[1:] == (BYTES_COMPARED,):
+            hashes = hashes @ 256 ** np.arange(BYTES_COMPARED, dtype=np.uint64)
+        if (
+            hashes is None
+            or hashes.dtype != np.uint64
+            or hashes.ndim != 1
+            or "is_complete" not in notes
+        ):
             raise storage.damaged(self.seen, "it is not a record of sentences")
         return Seen(hashes, bool(notes["is_complete"]))
 

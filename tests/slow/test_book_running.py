@@ -56,10 +56,12 @@ def test_a_block_that_cannot_run_says_why(reader):
     assert not find(reader.browser, ".cell.stored button")
 
 
-@pytest.mark.parametrize("number", [0, 14])
+@pytest.mark.parametrize("number", [0, 5, 11, 14])
 def test_a_lesson_on_the_bundled_model_runs_but_for_its_plots(reader, number):
     (path,) = lesson_paths([number])
-    blocks = [b for b in Lesson.read(path).blocks if b.runs and "figure" not in b.options]
+    blocks = [
+        b for b in Lesson.read(path).blocks if b.runs and not b.options.keys() & {"figure", "long"}
+    ]
     cells = reader.open(path.stem, "cell")
     reader.browser.execute_script(
         "for (const d of document.querySelectorAll('details')) d.open = 1"

@@ -11,7 +11,9 @@ from minitfm import InputError
 from minitfm.pipelines import batched_search
 from minitfm.pipelines.long_lines import divide
 from minitfm.pipelines.scoring import score
+from minitfm.runs.folder import RunFolder
 from minitfm.runs.load import BUNDLED
+from minitfm.runs.presets import PRESETS
 
 DOG, MEN = "A dog runs on the beach.", "Two men are playing football in a park."
 
@@ -25,7 +27,26 @@ def test_the_bundled_model_translates_and_is_small(translator):
     dog, men = translator.translate([DOG, MEN])
     assert dog.startswith("Ein Hund") and "Strand" in dog
     assert men.startswith("Zwei Männer spielen") and "Park" in men
-    assert sum(file.stat().st_size for file in BUNDLED.iterdir()) < 6e6
+    assert sum(file.stat().st_size for file in BUNDLED.iterdir()) < 8e6
+
+
+@pytest.mark.parametrize(
+    ("english", "german"),
+    [
+        ("I love you.", "Ich liebe dich."),
+        ("I LOVE YOU", "Ich liebe dich."),
+        ("where is the station", "Wo ist der Bahnhof?"),
+        ("I have 247 books.", "Ich habe 247 Bücher."),
+    ],
+)
+def test_the_bundled_model_takes_a_sentence_as_people_type_it(translator, english, german):
+    assert translator.translate([english])[0][:-1] == german[:-1]
+
+
+def test_the_bundled_model_has_its_presets_recipe_and_knows_what_it_has_seen():
+    folder = RunFolder(BUNDLED)
+    assert folder.read_description()[0] == PRESETS["everyday"]
+    assert folder.read_seen().has(["Hello!", "Hallo!", "Hello, Fiona!"]).tolist() == [1, 1, 0]
 
 
 def test_blank_lines_stay_blank_and_in_place(translator, cli):

@@ -27,11 +27,8 @@ FACTS = [
     ("{} has a {}.", "cat dog horse goat duck frog", "What pet has {} got?"),
     ("{} likes {}.", "tea soup rice bread milk plums", "Name a food for {}."),
 ]
-PEOPLE = [
-    start + end
-    for start in ["Al", "Bel", "Cor", "Dan", "El", "Fin", "Gal", "Hel"]
-    for end in ["a", "o", "ia", "us", "en"]
-]
+STEMS = "Al", "Bel", "Cor", "Dan", "El", "Fin", "Gal", "Hel"
+PEOPLE = [stem + ending for stem in STEMS for ending in ("a", "o", "ia", "us", "en")]
 
 
 def gpt2_file(name: str) -> Path:
@@ -68,42 +65,39 @@ def some(rng, items: list, count: int) -> list:
 
 
 def report(when: str, weights: dict, chats: list, merges: list, count: int) -> None:
-    replies = [reply(weights, instruction, merges, count) for instruction, _ in chats]
-    right = np.mean(
-        [written == answer for written, (_, answer) in zip(replies, chats, strict=True)]
-    )
+    replies = {question: reply(weights, question, merges, count) for question, _ in chats}
+    right = np.mean([replies[question] == answer for question, answer in chats])
     print(f"{when}, {right:.0%} of {len(chats)} unseen instructions get the right answer.")
-    for written, (instruction, _) in zip(replies[:3], chats, strict=False):
-        print(f"  {instruction}  →  {written!r}", flush=True)
+    for question, _ in chats[:3]:
+        print(f"  {question}  →  {replies[question]!r}", flush=True)
 
 
 def make_an_assistant(rng) -> None:
     """It reads about everyone, is shown questions about some, and is asked about the others."""
-    about = {
-        name: [
-            (ask.format(name), tell.format(name, rng.choice(kinds.split())))
-            for tell, kinds, ask in FACTS
-        ]
-        for name in some(rng, PEOPLE, len(PEOPLE))
-    }
-    orders = (order for chats in about.values() for order in itertools.permutations(chats))
+
+    def facts_about(name):
+        told = [tell.format(name, rng.choice(kinds.split())) for tell, kinds, _ in FACTS]
+        return list(zip((ask.format(name) for *_, ask in FACTS), told, strict=True))
+
+    about = [facts_about(name) for name in some(rng, PEOPLE, len(PEOPLE))]
+    orders = (order for chats in about for order in itertools.permutations(chats))
     texts = ["".join(f" {fact}" for _, fact in order) + "\n" for order in orders]
-    chats = [chat for own in about.values() for chat in own]
+    chats = [chat for own in about for chat in own]
     shown, unseen = chats[:90], chats[90:]
+    # The names recur, and so become single tokens. So do the words of the questions.
     merges = learn_merges("".join(texts[::6] * 3 + [template(q) for q, _ in shown[:6]]), 200)
     weights = new_gpt(rng, len(vocabulary(merges)), context=32)
 
+    def stretch():  # it may begin anywhere, so that a fact is not tied to a position
+        return tokenize("".join(some(rng, texts, 2)), merges)[rng.integers(8) :][:24]
+
     def loss_on_text():
-        ids = [
-            tokenize("".join(some(rng, texts, 2)), merges)[rng.integers(8) :][:24]
-            for _ in range(16)
-        ]
+        ids = [stretch() for _ in range(16)]
         return masked_loss(weights, padded(ids), padded([[1] * len(row) for row in ids]))
 
     def loss_on_chats():
-        return masked_loss(
-            adapted(weights, adapters), *batch_of_chats(some(rng, shown, 16), merges)
-        )
+        ids, mask = batch_of_chats(some(rng, shown, 16), merges)
+        return masked_loss(adapted(weights, adapters), ids, mask)
 
     print(f"Pretraining on facts about {len(about)} people, such as:\n {texts[-1]}", flush=True)
     fit(weights, loss_on_text, 400, 6e-3)
