@@ -73,7 +73,7 @@ def section(results: dict) -> str:
     rows = [[str(r["seed"]), str(r["seconds"]), f"**{r['percent']}%**"] for r in results["runs"]]
     return f"""## The workshop
 
-`python -m benchmarks.workshop` tries [the workshop's translator](../lessons/workshop/transformer.py) with
+`python -m benchmarks.workshop` tries [the joined file](../lessons/workshop/transformer.py) with
 the bundled weights, on Multi30k's first {same["of"]} validation pairs. On a batch of 16, with both
 sides in float64, its logits are within {gap["logits"]:.0e} of the package's,
 and its gradients within {gap["gradients"]:.0e}. Its translations are those that the package gives

@@ -1,9 +1,12 @@
 """Checks your answers, says what is wrong with them, and gives a point for each check passed."""
 
 import argparse
+import atexit
 import io
 import json
+import shutil
 import sys
+import tempfile
 import textwrap
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -41,9 +44,9 @@ def as_json(folder: Path, results: dict[Exercise, list[Mark]]) -> str:
     return json.dumps(total | {"unmarked": unmarked(folder), "exercises": entries}, indent=2)
 
 
-def for_gradescope(results: dict[Exercise, list[Mark]]) -> str:
+def for_gradescope(folder: Path, results: dict[Exercise, list[Mark]]) -> str:
     """The content of its results.json, with a test for each check."""
-    tests = [
+    tests: list[dict] = [
         {
             "name": f"{exercise.name}: {mark.what}",
             "score": int(not mark.fault),
@@ -54,7 +57,19 @@ def for_gradescope(results: dict[Exercise, list[Mark]]) -> str:
         for exercise, marks in results.items()
         for mark in marks
     ]
+    for exercise in (each for each in results if is_copied(folder, each)):
+        note = f"{exercise.name} is our solution, but for comments and layout."
+        tests.append({"name": note, "score": 0, "max_score": 0, "visibility": "hidden"})
     return json.dumps({"score": sum(test["score"] for test in tests), "tests": tests}, indent=2)
+
+
+def gather(upload: Path, into: Path) -> Path:
+    """Students upload their files in any folders. Of two with one name, the nearer counts."""
+    (into / "workshop").mkdir()
+    for exercise in exercises() + stages():
+        if found := sorted(upload.rglob(Path(exercise.name).name), key=lambda p: len(p.parts)):
+            shutil.copyfile(found[0], into / exercise.name)
+    return into
 
 
 def summary(path: Path, marks: list[Mark]) -> str:
@@ -125,11 +140,14 @@ def main(argv: Sequence[str] | None = None) -> int:
         parser.error("--alone needs our solutions, which the students' edition does not have.")
     if (file := arguments.gradescope) and (file.suffix != ".json" or not file.parent.is_dir()):
         parser.error("--gradescope takes a .json file in a folder that exists, as in results.json.")
+    if file and folder.is_dir():
+        atexit.register(shutil.rmtree, scratch := tempfile.mkdtemp())
+        folder = gather(folder, Path(scratch))
     if strays := unmarked(folder):
         named = printable(", ".join(strays[:5])) + ", ..." * (len(strays) > 5)
         print(f"Not marked, since no exercise has that name and place: {named}", file=sys.stderr)
-    # Gradescope needs its file even then, to tell the student which files are missing.
-    if not (file or any((folder / each.name).is_file() for each in exercises() + stages())):
+    has_answers = any((folder / each.name).is_file() for each in exercises() + stages())
+    if not (has_answers or (file and folder.is_dir())):  # the student is told what is missing
         parser.error(
             f"there is no answer in {printable(folder)}. Give the folder that holds files such "
             f"as {exercises()[0].name}, with the stages in a folder named workshop inside it."
@@ -142,7 +160,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         return 130
     if file:
-        file.write_text(for_gradescope(results), encoding="utf-8")
+        file.write_text(for_gradescope(folder, results), encoding="utf-8")
     unsolved = [each for each, marks in results.items() if any(mark.fault for mark in marks)]
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # not every terminal has √ and ε

@@ -53,7 +53,7 @@ def main(argv: Sequence[str] | None = None) -> None:
         write(out)
     except OSError as error:
         parser.error(f"cannot write {out}: {error}")
-    print(out)
+    print(f"The students' edition is in {out}. Its course begins at lessons/README.md.")
 
 
 def _answered() -> list[Path]:

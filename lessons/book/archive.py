@@ -6,7 +6,7 @@ import zlib
 from importlib.util import decode_source
 from pathlib import PurePosixPath
 
-from lessons.tools.exercises import BLANKS, exercises, stages
+from lessons.tools.exercises import BLANKS, Exercise, exercises, stages
 from lessons.tools.marking import Wrong
 
 MOST_BYTES = 200_000  # of one answer
@@ -19,12 +19,15 @@ def packed(answers: dict[str, str]) -> bytes:
         for path in sorted(BLANKS.rglob("*.py")):
             name = path.relative_to(BLANKS).as_posix()
             archive.writestr(name, answers.get(name, path.read_text(encoding="utf-8")))
+        for name in answers.keys() & set(map(_attempt_at, stages())):
+            archive.writestr(name, answers[name])
     return content.getvalue()
 
 
 def unpacked(content: bytes) -> dict[str, str]:
     """The answers that are not blank. They are known by their names, in whatever folder."""
-    names = {PurePosixPath(each.name).name: each.name for each in exercises() + stages()}
+    known = [each.name for each in exercises() + stages()] + list(map(_attempt_at, stages()))
+    names = {PurePosixPath(name).name: name for name in known}
     answers: dict[str, str] = {}
     try:
         archive = zipfile.ZipFile(io.BytesIO(content))
@@ -34,7 +37,7 @@ def unpacked(content: bytes) -> dict[str, str]:
             if entry.file_size > MOST_BYTES:
                 raise Wrong(f"{entry.filename} is too large for an answer.")
             code = _text_of(archive.read(entry), entry.filename)
-            is_blank = code == (BLANKS / name).read_text(encoding="utf-8")
+            is_blank = (BLANKS / name).is_file() and code == (BLANKS / name).read_text("utf-8")
             if not is_blank and answers.setdefault(name, code) != code:
                 raise Wrong(f"The archive has two answers named {name}. Zip just one folder.")
     except (zipfile.BadZipFile, zlib.error, RuntimeError) as error:  # the last is for a password
@@ -42,6 +45,11 @@ def unpacked(content: bytes) -> dict[str, str]:
     if not answers:
         raise Wrong(f"The archive has no answers. They have names such as {min(names)}.")
     return answers
+
+
+def _attempt_at(stage: Exercise) -> str:
+    """Where lessons.borrow, too, keeps a learner's own version of a borrowed stage."""
+    return stage.name.replace("/", "/attempt1_")
 
 
 def _text_of(content: bytes, name: str) -> str:

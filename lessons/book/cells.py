@@ -59,8 +59,8 @@ def _editor(exercise: Exercise) -> str:
     files = [each.name for each in [*exercise.earlier, exercise]]
     blanks = {file: (BLANKS / file).read_text(encoding="utf-8") for file in files}
     given = {"blanks": blanks, "obstacles": obstacles, "translates": exercise.name == TRANSLATES}
-    if exercise.is_stage and (ours := SOLUTIONS / exercise.name).exists():  # a handout has none
-        given["borrowed"] = f"{BORROWED}\n{ours.read_text(encoding='utf-8')}"
+    if exercise.is_stage and SOLUTIONS.is_dir():  # a handout has none
+        given["ours"] = {f: f"{BORROWED}\n{(SOLUTIONS / f).read_text('utf-8')}" for f in files}
     return _opening("exercise", name=exercise.name, **given) + "</div>"
 
 

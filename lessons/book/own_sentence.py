@@ -39,8 +39,9 @@ def translated(text: str, folder: Path, stage: Exercise) -> str:
 def _ids_of(text: str) -> list[int]:
     from minitfm.viz.explain.explain import MOST_TOKENS
 
-    ids = bundled().source_ids(text[:MOST_CHARACTERS])
-    is_short = len(text) <= MOST_CHARACTERS and len(ids) <= MOST_TOKENS
-    require(is_short, "That is too long to follow. Type up to about twenty words.")
+    limit = f"The limit is {MOST_TOKENS} tokens, which is about twenty short words."
+    require(len(text) <= MOST_CHARACTERS, f"That is too long to follow. {limit}")
+    ids = bundled().source_ids(text)
+    require(len(ids) <= MOST_TOKENS, f"That is too long to follow, at {len(ids)} tokens. {limit}")
     require(ids, "Type an English sentence first.")
     return ids

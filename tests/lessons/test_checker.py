@@ -127,10 +127,12 @@ def test_an_answer_that_loops_does_not_outlive_its_checker(tmp_path):
 def test_alone_a_stage_is_not_marked_down_for_an_earlier_one(tmp_path):
     folder, file = handed_in(tmp_path, LOSS, solution_of(LOSS)), tmp_path / "results.json"
     shutil.copyfile(BLANKS / "workshop/stage01_tensor.py", folder / "workshop/stage01_tensor.py")
+    (folder / "workshop").rename(folder / "my upload")
     command = ["workshop", "3", "--answers", str(folder), "--gradescope", str(file)]
     assert check.main([*command, "--alone"]) == 0
     results = json.loads(file.read_bytes())
     assert results["score"] == sum(test["max_score"] for test in results["tests"]) == 6
+    assert "is our solution" in results["tests"][-1]["name"]
 
 
 def test_a_copy_of_our_solution_is_noticed_whatever_its_comments(tmp_path):

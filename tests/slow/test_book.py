@@ -29,7 +29,7 @@ for (const element of all("article :is(a, button, summary, textarea, iframe)"))
   if (element.tabIndex < 0) found.push(`out of the keyboard's reach: ${element.outerHTML}`);
 for (const fold of all("details")) fold.open = true;
 dispatchEvent(new Event("resize"));
-for (const formula of all(".katex-display > .katex"))
+for (const formula of all(".katex-display .katex-html"))
   if (formula.scrollWidth > formula.clientWidth + 2) found.push(`cut off: ${formula.textContent}`);
 if (document.documentElement.scrollWidth > innerWidth) found.push("it scrolls sideways");
 return found;

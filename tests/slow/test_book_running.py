@@ -142,10 +142,9 @@ def test_the_stages_of_the_gpt_are_checked_in_the_page(reader):
 
 
 def test_stage_9_is_checked_and_the_learners_code_translates(reader):
-    *earlier, own = stages()[:9]
-    (place,) = reader.open("workshop/09-greedy", "exercise")
-    solved = {f"minitfm/{s.name}": (SOLUTIONS / s.name).read_text("utf-8") for s in earlier}
-    reader.browser.execute_script("Object.assign(localStorage, arguments[0])", solved)
+    (own,), (place,) = stages(9), reader.open("workshop/09-greedy", "exercise")
+    reader.click(place, "Borrow 8 earlier stages")
+    reader.agree()
     assert "`load_weights` is not written yet" in reader.type(place, "I like cats.")
 
     right = (SOLUTIONS / own.name).read_text("utf-8")

@@ -1,6 +1,6 @@
 // On a narrow screen, a formula or a table shrinks until it fits, and a tap enlarges a picture.
 {
-  const SMALLEST = { "article .katex-display > .katex": 0.6, "article .table-wrapper": 0.75 };
+  const SMALLEST = { "article .katex-display .katex-html": 0.6, "article .table-wrapper": 0.75 };
 
   function fit() {
     for (const [selector, smallest] of Object.entries(SMALLEST)) {

@@ -9,14 +9,16 @@ import { draftOf, keep, kept } from "./storage.js";
 export const start = (places) => places.forEach(enliven);
 
 function enliven(place) {
-  const { name, blanks, obstacles, translates, borrowed } = given(place);
+  const { name, blanks, obstacles, translates, ours = {} } = given(place);
+  const borrowed = ours[name];
   const [solvedKey, attemptKey] = [`minitfm-solved/${name}`, `minitfm-attempt/${name}`];
   const draft = new Draft(name, blanks[name], { onRun: check, onChange: refresh });
   const borrowButton = Object.assign(button("", borrow), { hidden: !borrowed });
-  const controls = new Controls([button("Check", check, "primary"), borrowButton], allCode);
+  const earlierButton = button("", borrowEarlier);
+  const controls = new Controls([button("Check", check, "primary"), borrowButton, earlierButton], allCode);
   const box = translates && sentenceBox("Translate", () => ({ job: "translate", name, answers: answers() }), showTranslation, allCode);
   place.append(draft.header, draft.editor.element, controls.bar, controls.printed, ...(box ? [box.bar, box.printed] : []));
-  addEventListener("storage", refresh); // an earlier stage, in another tab
+  for (const event of ["storage", "kept"]) addEventListener(event, refresh); // an earlier stage may have changed
   refresh();
 
   function answers() {
@@ -31,8 +33,19 @@ function enliven(place) {
   function refresh() {
     place.classList.toggle("solved", kept(solvedKey) === draft.editor.code);
     borrowButton.textContent = kept(attemptKey) === null ? "Borrow ours" : "Take mine back";
+    const { length } = blankEarlier();
+    Object.assign(earlierButton, { hidden: !length, textContent: `Borrow ${length} earlier ${length === 1 ? "stage" : "stages"}` });
     controls.refresh();
     if (box) box.refresh();
+  }
+
+  function blankEarlier() {
+    return Object.keys(ours).filter((file) => file !== name && draftOf(file) === null);
+  }
+
+  function borrowEarlier() {
+    if (!confirm("Put our solutions in the earlier stages that you have not begun? They earn no points.")) return;
+    for (const file of blankEarlier()) keep(`minitfm-attempt/${file}`, blanks[file]) && keep(`minitfm/${file}`, ours[file]);
   }
 
   function borrow() {
@@ -53,6 +66,10 @@ function enliven(place) {
 
   async function check() {
     if (!controls.isFree()) return;
+    if (draft.editor.code === borrowed) {
+      controls.clear();
+      return controls.say("This stage is borrowed. Later ones can build on it, but it earns no points.");
+    }
     const checked = answers();
     let result;
     if (!(await controls.run({ job: "check", name, answers: checked, obstacles }, (news) => (result = news)))) return;

@@ -7,6 +7,7 @@ export function start([place]) {
   const controls = sentenceBox("Follow it", () => ({ job: "explain" }), ({ page }) => {
     link.href = URL.createObjectURL(new Blob([page], { type: "text/html" }));
     frame.contentWindow.location.replace(link.href);
+    frame.scrollIntoView({ block: "nearest" }); // on a phone it lies below the box
   });
   place.append(controls.bar, controls.printed);
 }

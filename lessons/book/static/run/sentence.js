@@ -15,7 +15,7 @@ export function sentenceBox(label, request, show, code) {
     if (!controls.isFree()) return;
     controls.clear();
     const text = input.value.toWellFormed();
-    if (!text.trim()) return controls.say("Type an English sentence first."); // which needs no Python
+    if (!/[^\s\p{C}]/u.test(text)) return controls.say("Type an English sentence first."); // which needs no Python
     let result;
     if (!(await controls.run({ ...request(), text }, (news) => (result = news)))) return;
     controls.say(result.refusal ?? "");

@@ -16,8 +16,11 @@ function tokensStep({ name, stack }) {
         see the moment at which it was the newest.`
       : cutting + (translates ? "A last token marks the end of the sentence."
         : `Your text is the first ${counted(prompt, "token")}, and the model wrote any others.`),
-    variant: isWritten && winner[0] >= stack.tokens.length
-      && `The translation is long, so these steps follow its first ${stack.tokens.length} tokens.`,
+    variant: isWritten
+      ? winner[0] >= stack.tokens.length
+        && `The translation is long, so these steps follow its first ${stack.tokens.length} tokens.`
+      : stack.tokens.some(token => token.startsWith("<0x"))
+        && "A character that is not in the list is spelled in its bytes, such as <0xF0>.",
     figures: [figure("Tokens", "each with its id", "weights wide",
       html("div", { class: "tokens" }, chips))],
   };
