@@ -37,6 +37,8 @@ Every measured figure, with its method. `python -m benchmarks.report` writes thi
 the project's root, on an idle Linux machine. Leave `OPENBLAS_CORETYPE` unset: it can hold NumPy to
 an older kernel, at half the speed. A figure whose kernel is "not recorded" may have been slowed so.
 Where the kernel is Haswell, the processor has no AVX-512, and that is the best one for it.
+"The bundled model" is that of the commit named with a figure. Until commit 8ee3822 it had
+`d_ff=256`, and had read only Multi30k.
 """
 LOSSES = """## Where minitfm loses
 
