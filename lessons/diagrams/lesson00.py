@@ -102,11 +102,11 @@ def positions() -> Drawing:
 
 def attention() -> Drawing:
     d, ids, model = Drawing(700, 290), _ids(ENGLISH), _translator().model
-    with minitfm.watch(model, "encoder.1.self_attention.attention_weights") as seen:
+    with minitfm.watch(model, "encoder.2.self_attention.attention_weights") as seen:
         model.encode(np.array([ids]))
     ((weights,),) = seen.values()
     result = d.box(380, 250, 250, 32, "what the token “A” takes in", "attention")
-    for place, (name, weight) in enumerate(zip(_names(ids), weights.data[0, 0, 0], strict=True)):
+    for place, (name, weight) in enumerate(zip(_names(ids), weights.data[0, 1, 0], strict=True)):
         x, weight = 114 + 76 * place, round(float(weight), 2)
         d.box(x, 36, 64, 26, name, "plain italic")
         d.grid(x, 72, [np.roll([0.2, 0.9, 0.5, 0.1, 0.7], place)], "value", (12, 18))

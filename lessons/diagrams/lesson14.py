@@ -65,7 +65,7 @@ def patching() -> Drawing:
     d = Drawing(720, 270)
     runs = [
         ("The donor", "floor", ["gradient"] * 4, "auf"),
-        ("Patched", "beach", ["value", "value", "gradient", "value"], "auf?"),
+        ("Patched", "beach", ["value", "gradient", "value", "value"], "auf?"),
         ("Unpatched", "beach", ["value"] * 4, "am"),
     ]
     d.text(400, 22, "the values of the last cross-attention", "bold")
@@ -82,6 +82,6 @@ def patching() -> Drawing:
             d.box(292 + 72 * head, y, 66, 32, origin, f"{kind} italic")
         d.arrow((546, y), (616, y))
         d.box(650, y, 60, 32, word, "chosen bold" if title == "Patched" else "plain")
-    d.arrow((436, 92), (436, 138), style="gradient", width=2.5)
-    d.text(448, 114, "copy", "gradient", "start")
+    d.arrow((364, 92), (364, 138), style="gradient", width=2.5)
+    d.text(376, 114, "copy", "gradient", "start")
     return d
