@@ -132,12 +132,13 @@ That reads {results["tokens"] / 1e6:.0f} million target tokens. It took \
 The beam is {settings.search.beam}, and the signature is `{results["signature"]}`.
 `minitfm evaluate bundled tatoeba` repeats the first row.
 
-It gets **{right_among(sentences)}** [everyday sentences](../../benchmarks/everyday.toml) right. \
-That list is model-labelled: a language model
-wrote the sentences, and the translations that count as right. The list was not trained on, but the
-corpora have some of the commonest phrases. Without those, it gets {right_among(new)} right.
+It gets **{right_among(sentences)}** [everyday sentences](../../benchmarks/everyday.toml) right.
+That list is model-labelled: a language model wrote the sentences and the translations that count
+as right, without seeing the translator's. A good one that it did not foresee counts as a miss.
+The list was not trained on, but the corpora have some of its commonest phrases. Without those, the
+model gets {right_among(new)} right.
 
-{record.table(["kind", "right", "the first that is wrong"], by_kind)}
+{record.table(["kind", "right", "the first miss"], by_kind)}
 
 Measured on {record.describe(results["environment"])}.
 

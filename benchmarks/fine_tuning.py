@@ -50,8 +50,8 @@ def section(results: dict) -> str:
 
 `python -m benchmarks.fine_tuning deu-eng.zip` runs `minitfm train FILES --init START` on pairs
 drawn at random, with one seed. The start is `multi30k-long`, which has read only Multi30k, and
-`git restore --source c14e0c6 {START}` brings it back. Multi30k is the model's own domain:
-its pairs are drawn from the
+`git restore --source c14e0c6 {START}` brings it back.
+Multi30k is the model's own domain: its pairs are drawn from the
 validation set, and it is scored on test2016. Tatoeba's everyday sentences are new to it: they are
 drawn from the archive's training split, and it is scored on the test split. That is the
 English-German corpus of the Tatoeba project
