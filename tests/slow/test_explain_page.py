@@ -166,8 +166,8 @@ def test_the_keyboard_alone_is_enough(browser, show):
     find(browser, "[aria-label='Decoder · Cross-attention']").send_keys(Keys.ENTER)
     assert step_of(browser) == "decoder-cross-qkv"
     find(browser, "#Token-3").send_keys(Keys.ENTER)  # which must keep the focus as it redraws
-    press(browser, *[Keys.TAB] * 3, Keys.RIGHT, Keys.UP)
-    assert find(browser, "#working h3").text.replace("\u2068", "").startswith("The query of “▁Hund")
+    press(browser, *[Keys.TAB] * 2, Keys.RIGHT, Keys.UP)
+    assert find(browser, "#working h3").text.startswith("The query of “\u2068▁rennt")
     assert browser.switch_to.active_element == find(browser, ".pointed")
     assert len(browser.find_elements("css selector", ".used")) == 6
     press(browser, Keys.ESCAPE, Keys.RIGHT)
