@@ -102,12 +102,14 @@ float16, and it computes in float32.
 
 ## What it can do, and what it cannot
 
-It has read short everyday sentences and the captions of photographs, and it does well on both. You
-can type in lower case, and leave out the full stop. A sentence that is mostly in capitals is put
-into lower case before the model reads it, so the translation is not in capitals.
+It has read short everyday sentences and the captions of photographs. You can type in lower case,
+and leave out the full stop. Words in CAPITALS are put into ordinary letters before the model reads
+them, so the translation is not in capitals.
 
 - It knows a few thousand words. It copies any other, or invents something, and never says that it
   is unsure. News, technical writing and long sentences come out fluent and wrong.
+- Its data has few greetings, so it gets even "Good morning!" slightly wrong.
+- It has never seen markup or a web address. One of those can spoil the whole sentence.
 - It usually copies a name, a number or a time, but it can change one. Check them.
 - It translates each sentence alone. So it guesses whether *you* is *du*, *ihr* or *Sie*, and it
   guesses a person's gender by the habits of its data.

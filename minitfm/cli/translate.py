@@ -62,7 +62,10 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    if re.search(r"\.txt$| .*[.!?]$", arguments.model or "") and not Path(arguments.model).is_dir():
+    if (
+        re.search(r"\.txt$| .*[.!?]$|^[\w',]+( [\w',]+)+$", arguments.model or "")
+        and not Path(arguments.model).is_dir()
+    ):
         raise InputError("MODEL is a folder. Give a sentence with --text, or a file with --input.")
     translator = load_for("translate", arguments.model, arguments.architecture)
     translator.logits_processor = processor_in(arguments) or translator.logits_processor

@@ -17,6 +17,7 @@ from minitfm.pipelines.batched_search import SearchConfig as SearchConfig
 from minitfm.pipelines.batched_search import longest_translation, search_all
 from minitfm.pipelines.long_lines import divide, joined, sentences_in, set_aside
 from minitfm.pipelines.scoring import Scores, score
+from minitfm.pipelines.truecasing import truecased
 from minitfm.viz.attention_maps import AttentionMap, translation_maps
 
 MOST_CANDIDATES = 100
@@ -122,9 +123,8 @@ class Translator(Pipeline):
         return score(written, list(map(composed, references)))
 
     def source_ids(self, text: str) -> list[int]:
-        """A text in capitals would be spelled letter by letter, so it is read in lower case."""
-        if self.knows_lower_case and sum(map(str.isupper, text)) > sum(map(str.islower, text)):
-            text = text.lower()
+        """The text as the encoder reads it, with no END."""
+        text = truecased(text, self.tokenizer) if self.knows_lower_case else text
         return self.tokenizer.encode(text.strip())
 
     def attention_maps(self, text: str) -> list[AttentionMap]:

@@ -168,7 +168,9 @@ def test_capitals_are_read_in_lower_case_only_by_a_model_that_learned_it(tmp_pat
         assert translator.source_ids("THE DOG sees") == encode(
             "the dog sees" if rate else "THE DOG sees"
         )
-        assert translator.source_ids("The DOG sees") == encode("The DOG sees")
+        assert translator.source_ids("The DOG sees") == encode(
+            "The dog sees" if rate else "The DOG sees"
+        )
 
 
 def test_varied_epochs_differ_and_a_resumed_run_meets_the_same_batches(toy):
