@@ -103,8 +103,8 @@ float16, and it computes in float32.
 ## What it can do, and what it cannot
 
 It has read short everyday sentences and the captions of photographs. You can type in lower case,
-and leave out the full stop. Words in CAPITALS are put into ordinary letters before the model reads
-them, so the translation is not in capitals.
+and leave out the full stop. Words in CAPITALS are put into lower case before the model reads them.
+So the translation is not in capitals, and a sentence in capitals can lose a name such as USA.
 
 - It knows a few thousand words. It copies any other, or invents something, and never says that it
   is unsure. News, technical writing and long sentences come out fluent and wrong.

@@ -1,5 +1,6 @@
 """Text in, text out: a model, its tokenizer, and the search that joins them."""
 
+import re
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -17,7 +18,6 @@ from minitfm.pipelines.batched_search import SearchConfig as SearchConfig
 from minitfm.pipelines.batched_search import longest_translation, search_all
 from minitfm.pipelines.long_lines import divide, joined, sentences_in, set_aside
 from minitfm.pipelines.scoring import Scores, score
-from minitfm.pipelines.truecasing import truecased
 from minitfm.viz.attention_maps import AttentionMap, translation_maps
 
 MOST_CANDIDATES = 100
@@ -123,9 +123,16 @@ class Translator(Pipeline):
         return score(written, list(map(composed, references)))
 
     def source_ids(self, text: str) -> list[int]:
-        """The text as the encoder reads it, with no END."""
-        text = truecased(text, self.tokenizer) if self.knows_lower_case else text
-        return self.tokenizer.encode(text.strip())
+        """CAPITALS would be spelled letter by letter, so they are read in lower case."""
+        encode = self.tokenizer.encode
+
+        def lowered_if_known(word: re.Match[str]) -> str:  # VERY, and not NASA
+            return word[0].lower() if len(encode(word[0].lower())) == 1 else word[0]
+
+        if self.knows_lower_case:
+            is_shouted = sum(map(str.isupper, text)) > sum(map(str.islower, text))
+            text = text.lower() if is_shouted else re.sub(r"\b[A-Z]{3,}\b", lowered_if_known, text)
+        return encode(text.strip())
 
     def attention_maps(self, text: str) -> list[AttentionMap]:
         tokenizer, limit = self.tokenizer, self.search.max_length

@@ -43,12 +43,9 @@ def test_the_bundled_model_takes_a_sentence_as_people_type_it(translator, englis
     assert translator.translate([english])[0][:-1] == german[:-1]
 
 
-def test_capitals_keep_their_abbreviations_and_names(translator):
-    for typed, read in {
-        "HI TOM IN THE USA": "Hi Tom in the USA",
-        "US is VERY big": "US is very big",
-    }.items():
-        assert translator.tokenizer.decode(translator.source_ids(typed))[1:] == read[1:]
+def test_among_ordinary_words_an_abbreviation_keeps_its_capitals(translator):
+    ids = translator.source_ids("The US and NASA are VERY big")
+    assert translator.tokenizer.decode(ids) == "The US and NASA are very big"
 
 
 def test_the_bundled_model_has_its_presets_recipe_and_knows_what_it_has_seen():
