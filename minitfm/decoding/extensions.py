@@ -20,9 +20,11 @@ def best_extensions(log_p: Array, next_log_p: Array, beam: int) -> tuple[Array, 
     tokens = next_log_p.argmax(1)
     offers = log_p.reshape(-1) + next_log_p[np.arange(len(tokens)), tokens]
     taken = []
-    for _ in range(beam):
+    while True:
         rows = each * np.arange(sentences) + offers.reshape(sentences, each).argmax(1)
         taken.append((offers[rows], rows, tokens[rows]))
+        if len(taken) == beam:
+            break
         next_log_p[rows, tokens[rows]] = -np.inf
         tokens[rows] = next_log_p[rows].argmax(1)
         offers[rows] = log_p.reshape(-1)[rows] + next_log_p[rows, tokens[rows]]

@@ -118,7 +118,7 @@ def prompted_step(
     The first `opening` tokens, with which the model expects any text to begin, are never forgotten.
     """
     context, is_cached, cache = model.config.context, can_cache(model), begun or KVCache(0)
-    cache.make_room(min(len(prompt) + steps, context))
+    cache.capacity = min(len(prompt) + steps, context)
     is_first = True
 
     @no_grad()

@@ -29,19 +29,13 @@ class KVCache:
         stop = self.length + time
         if stop > self.capacity:
             raise ValueError(f"this cache holds {self.capacity} tokens, not {stop}: make it larger")
-        if name not in self.growing:  # room for every token at once, so nothing is ever copied
-            self.growing[name] = xp.empty((rows, self.capacity, width), new.dtype)
-        stored = self.growing[name][:rows, :stop]
-        stored[:, self.length :] = new.data
-        return Tensor(stored)
-
-    def make_room(self, capacity: int) -> None:
-        """For a conversation, whose length nobody knows in advance."""
-        if capacity > self.capacity:
-            self.capacity = capacity
-            for name, old in self.growing.items():
-                new = array_module(old).empty((len(old), capacity, old.shape[2]), old.dtype)
-                self.growing[name], new[:, : self.length] = new, old[:, : self.length]
+        stored = self.growing[name] if self.length else new.data[:, :0]
+        if stop > stored.shape[1]:  # with a little room to spare, so that few steps must do this
+            larger = xp.empty((rows, min(stop + stop // 4 + 3, self.capacity), width), new.dtype)
+            larger[:, : self.length] = stored[:, : self.length]
+            self.growing[name] = stored = larger
+        stored[:, self.length : stop] = new.data
+        return Tensor(stored[:, :stop])
 
     def attend_to_memory(self, layer: Any, x: Tensor, memory: Tensor, mask: Array) -> Tensor:
         """A beam is several translations of one sentence: so, more queries for the same keys."""
@@ -56,13 +50,9 @@ class KVCache:
     def select(self, rows: Array) -> None:
         """Keeps these rows, in this order: the hypotheses that the search goes on with."""
         rows = to_numpy(rows)
-        moved = np.flatnonzero(rows != np.arange(len(rows)))  # the rest are in place
-        for name, old in self.growing.items():
-            if len(rows) > len(old):  # a beam has spread out from its one start
-                self.growing[name] = array_module(old).empty((len(rows), *old.shape[1:]), old.dtype)
-                self.growing[name][:, : self.length] = old[rows, : self.length]
-            elif len(moved):
-                old[moved, : self.length] = old[rows[moved], : self.length]
+        for name, stored in self.growing.items():
+            if not np.array_equal(rows, np.arange(len(stored))):  # in greedy search, they seldom move
+                self.growing[name] = stored[rows]
 
     def select_sentences(self, kept: Array) -> None:
         """Keeps what was read from these source sentences."""

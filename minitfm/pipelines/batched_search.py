@@ -21,7 +21,7 @@ from minitfm.parallel.threads import workers_for
 from minitfm.pipelines.kernels import on_kernels
 
 # Source tokens times the beam, in one batch of the search. A GPU wants few, large batches.
-TOKENS_AT_ONCE = {"cpu": 8192, "cuda": 16_384}
+TOKENS_AT_ONCE = {"cpu": 12288, "cuda": 16_384}
 
 
 @dataclass(frozen=True, kw_only=True)
