@@ -64,11 +64,18 @@ def for_gradescope(folder: Path, results: dict[Exercise, list[Mark]]) -> str:
 
 
 def gather(upload: Path, into: Path) -> Path:
-    """Students upload their files in any folders. Of two with one name, the nearer counts."""
+    """Students upload their files in any folders, and often an untouched blank beside an answer."""
     (into / "workshop").mkdir()
     for exercise in exercises() + stages():
-        if found := sorted(upload.rglob(Path(exercise.name).name), key=lambda p: len(p.parts)):
-            shutil.copyfile(found[0], into / exercise.name)
+        name, blank = Path(exercise.name).name, (BLANKS / exercise.name).read_bytes().splitlines()
+        found = {tuple(path.read_bytes().splitlines()): path for path in upload.rglob(name)}
+        answers = [path for lines, path in found.items() if list(lines) != blank]
+        if len(answers) > 1:
+            raise LessonError(
+                f"there are {len(answers)} different files named {name}. Hand in one."
+            )
+        for path in answers or found.values():
+            shutil.copyfile(path, into / exercise.name)
     return into
 
 
@@ -142,7 +149,11 @@ def main(argv: Sequence[str] | None = None) -> int:
         parser.error("--gradescope takes a .json file in a folder that exists, as in results.json.")
     if file and folder.is_dir():
         atexit.register(shutil.rmtree, scratch := tempfile.mkdtemp())
-        folder = gather(folder, Path(scratch))
+        try:
+            folder = gather(folder, Path(scratch))
+        except LessonError as error:  # the student sees only what is in the file
+            file.write_text(json.dumps({"score": 0, "output": f"Not marked: {error}"}), "utf-8")
+            parser.error(str(error))
     if strays := unmarked(folder):
         named = printable(", ".join(strays[:5])) + ", ..." * (len(strays) > 5)
         print(f"Not marked, since no exercise has that name and place: {named}", file=sys.stderr)

@@ -57,8 +57,12 @@ def main(argv: Sequence[str] | None = None) -> None:
 
 
 def _answered() -> list[Path]:
-    """A true blank fails its first check."""
-    return [BLANKS / e.name for e in exercises() + stages() if not fault_in(BLANKS, e, 0)]
+    """A true blank passes none of its checks."""
+    return [
+        BLANKS / exercise.name
+        for exercise in exercises() + stages()
+        if not all(fault_in(BLANKS, exercise, n) for n in range(len(exercise.checks())))
+    ]
 
 
 if __name__ == "__main__":

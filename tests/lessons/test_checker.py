@@ -135,6 +135,19 @@ def test_alone_a_stage_is_not_marked_down_for_an_earlier_one(tmp_path):
     assert "is our solution" in results["tests"][-1]["name"]
 
 
+def test_an_upload_is_marked_by_its_answer_and_never_by_a_guess(tmp_path):
+    upload, file = tmp_path / "upload", tmp_path / "results.json"
+    (upload / "mine").mkdir(parents=True)
+    shutil.copy(BLANKS / SOFTMAX.name, upload)
+    shutil.copy(SOLUTIONS / SOFTMAX.name, upload / "mine")
+    command = [str(SOFTMAX.number), "--answers", str(upload), "--gradescope", str(file)]
+    assert check.main(command) == 0
+    (upload / SOFTMAX.name).write_text("# an earlier try", "utf-8")
+    with pytest.raises(SystemExit, match="2"):
+        check.main(command)
+    assert "2 different files" in json.loads(file.read_bytes())["output"]
+
+
 def test_a_copy_of_our_solution_is_noticed_whatever_its_comments(tmp_path):
     assert is_copied(handed_in(tmp_path, SOFTMAX, f"# mine\n{solution_of(SOFTMAX)}"), SOFTMAX)
     assert not is_copied(BLANKS, SOFTMAX) and not is_copied(tmp_path / "nowhere", SOFTMAX)
