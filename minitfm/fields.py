@@ -2,6 +2,7 @@
 
 import dataclasses
 import difflib
+import functools
 import math
 import typing
 from collections.abc import Collection, Mapping
@@ -9,6 +10,8 @@ from numbers import Integral, Real
 from typing import Any, Literal
 
 from minitfm.errors import InputError
+
+_types_of: Any = functools.cache(typing.get_type_hints)
 
 
 def setting(
@@ -40,7 +43,7 @@ def nearest(word: str, choices: Collection[str]) -> str:
 
 def check_fields(settings: Any) -> None:
     """Refuses any value that its field does not allow, and reads text such as "0.3" as its type."""
-    types = typing.get_type_hints(type(settings))
+    types = _types_of(type(settings))
     for field in dataclasses.fields(settings):
         name, value = field.name, getattr(settings, field.name)
         object.__setattr__(

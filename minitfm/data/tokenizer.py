@@ -98,8 +98,11 @@ class Tokenizer:
 
     @functools.cached_property
     def blanks(self) -> np.ndarray:
-        """The ids that spell nothing visible."""
-        return np.flatnonzero([not self.decode([i]).strip() for i in range(len(self))])
+        return np.flatnonzero([*map(self.is_blank, range(len(self)))])
+
+    def is_blank(self, token: int) -> bool:
+        """Whether it spells nothing visible."""
+        return not self.decode([token]).strip()
 
 
 def run_sentencepiece(lines: Sequence[str], vocab_size: int, **options: Any) -> bytes:

@@ -28,12 +28,18 @@ TOKENS_AT_ONCE = {"cpu": 12288, "cuda": 16_384}
 class SearchConfig:
     """The defaults are the paper's (§6.1)."""
 
-    beam: int = setting(4, "hypotheses kept by beam search; 1 is greedy", least=1, below=1000)
-    alpha: float = setting(0.6, "the length penalty's exponent; more favours longer", below=10)
-    lookahead: int = setting(0, "tokens in which a prefix must overtake an ending; 0 is any")
-    max_length: int = setting(256, "subwords in a sentence; training leaves longer out", least=1)
-    split: bool = setting(True, "translate each sentence of a line alone; the data decides")
-    logits_processor: str = setting("none", "a rule of your own for decoding", built_in=["none"])
+    beam: int = setting(4, "the beam size; 1 is greedy search", least=1, below=1000)
+    alpha: float = setting(0.6, "the length penalty; higher gives longer translations", below=10)
+    lookahead: int = setting(
+        0, "stop early if no hypothesis could win within this many tokens; 0 is off"
+    )
+    max_length: int = setting(
+        256, "the most tokens in a sentence; longer pairs are not trained on", least=1
+    )
+    split: bool = setting(True, "translate a line sentence by sentence; the data sets the default")
+    logits_processor: str = setting(
+        "none", "your own logits processor, as FILE.py:function", built_in=["none"]
+    )
 
     def __post_init__(self) -> None:
         check_fields(self)
@@ -109,7 +115,7 @@ def _never_blank(log_p: Array, prefixes: np.ndarray, tokenizer: Tokenizer) -> Ar
     if prefixes.shape[1] == 1:
         log_p[:, tokenizer.end] = -np.inf
     elif prefixes.shape[1] == 2:
-        blank_rows = np.flatnonzero(np.isin(prefixes[:, 1], tokenizer.blanks))
+        blank_rows = np.flatnonzero([*map(tokenizer.is_blank, prefixes[:, 1].tolist())])
         if len(blank_rows):
             log_p[blank_rows[:, None], np.append(tokenizer.blanks, tokenizer.end)] = -np.inf
     return log_p
