@@ -69,7 +69,7 @@ def _send_to_disk(file: BinaryIO) -> None:
 
 def unwritable(path: Path, error: OSError) -> InputError:
     return InputError(
-        f"cannot write {path}: {error.strerror}. What was there is whole. Make room, mend the "
+        f"cannot write {path}: {error.strerror}. The old file is unchanged. Make room, fix the "
         "permissions or close what has it open, and try again. A run goes on with --resume."
     )
 

@@ -32,7 +32,7 @@ COMMANDS = {
     "attention": "draw what every attention head looks at, as a web page or a picture",
     "explain": "follow one sentence through a model, number by number, as a web page",
     "generate": "continue a text with a language model, or chat with one",
-    "fill": "guess the masked words of a text with an encoder",
+    "fill": "predict the masked words of a text with an encoder",
     "classify": "label a text or an image",
     "export": "write a translator or a language model in a form that transformers loads",
     "bench": "time this machine's CPU beside its GPU",

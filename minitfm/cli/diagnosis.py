@@ -1,4 +1,4 @@
-"""What `minitfm doctor` looks at. Each piece is tried for real, and each lack comes with its cure.
+"""What `minitfm doctor` looks at. Each piece is tried for real, and each failure comes with a hint.
 
 The GPU's pieces are examined in the order in which they depend on one another, up to the first
 that is not right: what follows could only fail for the same reason.

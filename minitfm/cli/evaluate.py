@@ -39,8 +39,8 @@ def add_arguments(parser: ArgumentParser) -> None:
         "data",
         nargs="*",
         metavar="DATA",
-        help="toy, tatoeba, multi30k or a folder (its test split), or files (all of them, or the "
-        "held-out part if the model was trained on these files; default: the run's own)",
+        help="what to score: the test split of a built-in corpus, a folder or the model's own "
+        "training files, or the whole of any other files (default: the run's own data)",
     )
     add("--output", metavar="FILE", help="write the translations, one to a line")
     add_scoring(parser)

@@ -10,7 +10,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("model", metavar="MODEL", help="a run folder, a Hugging Face folder or a hub name")
     add("--text", required=True, help='such as "Paris is the [MASK] of France."')
-    add("--top", type=int, default=5, metavar="K", help="guesses for each gap (default: 5)")
+    add("--top", type=int, default=5, metavar="K", help="predictions for each mask (default: 5)")
     add_device(parser)
     add_architecture(parser)
 

@@ -28,9 +28,9 @@ def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("model", metavar="MODEL", help="a run folder, a Hugging Face folder or a hub name")
     add("--prompt", default="", metavar="TEXT", help="the text to continue (default: none)")
-    about = "answer the prompt as an assistant; only with no prompt, each line of standard input"
+    about = "use the chat template: answer --prompt, or else each line of standard input"
     add("--chat", action="store_true", help=about)
-    add("--system", metavar="TEXT", help="with --chat, tells the assistant how to behave")
+    add("--system", metavar="TEXT", help="the system message for --chat")
     add(
         "--tokens",
         type=int,
@@ -41,15 +41,15 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--temperature",
         type=float,
         metavar="T",
-        help=f"0 is greedy; higher is wilder (default: {Generating.usual_temperature}; 0 for T5)",
+        help=f"divides the logits; 0 is greedy (default: {Generating.usual_temperature}; 0 for T5)",
     )
-    add("--top-k", type=int, default=0, metavar="K", help="draw from the K likeliest tokens only")
+    add("--top-k", type=int, default=0, metavar="K", help="sample from the K likeliest tokens only")
     add(
         "--top-p",
         type=float,
         default=1.0,
         metavar="P",
-        help="draw from the fewest tokens that hold probability P",
+        help="nucleus sampling: keep the likeliest tokens up to a total probability P",
     )
     add("--seed", type=int, metavar="S", help="the same seed gives the same text (default: any)")
     add_encoding(parser)
@@ -79,7 +79,7 @@ def _continue(writer: Any, prompt: str, options: dict[str, Any]) -> None:
     texts, context = writer.stream(prompt, **options), writer.model.config.context
     if isinstance(writer, TextGenerator):
         if len(writer.prompt_ids(prompt)) + options["tokens"] > context + 1:
-            _note(f"The model sees {context:,} tokens at most, and forgets older.")
+            _note(f"The model sees {context:,} tokens at most, so it drops the oldest.")
         if writer.tokenizer.config.template:
             _note("This model has a chat template. To have it answer the prompt, add --chat.")
         if sys.stdout.isatty():  # a person reads the two as one text

@@ -11,7 +11,7 @@ from minitfm.runs.own_code import build, code_of, run_file
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    about = "check the ops in this file, in place of the package's own"
+    about = "a file of your own ops to check (default: minitfm's ops and layers)"
     parser.add_argument("file", nargs="?", metavar="FILE.py", help=about)
     add_device(parser)
     add_architecture(parser)

@@ -26,7 +26,7 @@ def add_device(parser: ArgumentParser, default: str = "auto") -> None:
         "--device",
         choices=["auto", "cpu", "cuda"],
         default=default,
-        help=f"auto takes a GPU if one works and the job repays it (default: {default})",
+        help=f"auto uses a GPU if one works, unless the job is small (default: {default})",
     )
 
 
@@ -54,7 +54,7 @@ def processor_in(arguments: Namespace) -> LogitsProcessor:
 
 
 def add_encoding(parser: ArgumentParser) -> None:
-    about = "of the text, such as utf-8 or cp1250 (default: told from its bytes)"
+    about = "the text's encoding, such as utf-8 or cp1250 (default: detected)"
     parser.add_argument("--encoding", metavar="NAME", help=about)
 
 
@@ -72,7 +72,7 @@ def add_prefix(parser: ArgumentParser) -> None:
 def add_scoring(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("--pair", metavar="en-de", help="languages or columns (default: the model's)")
-    add("--split", choices=SPLITS, help="score this part; the last three are multi30k's")
+    add("--split", choices=SPLITS, help="the split to score; the last three are multi30k's")
     add_encoding(parser)
     add_beam(parser)
     add_prefix(parser)

@@ -15,8 +15,8 @@ def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
     about = "a setting and the values to try; with several, every combination is tried"
     add("--vary", nargs="+", action="extend", default=[], metavar="KEY=A,B,C", help=about)
-    add("--seeds", type=int, default=1, metavar="N", help="seeds for each (default: 1)")
-    add("--out", required=True, metavar="DIR", help="gets a folder for each run, and compare.png")
+    add("--seeds", type=int, default=1, metavar="N", help="seeds for each combination (default: 1)")
+    add("--out", required=True, metavar="DIR", help="the folder for the runs and for compare.png")
     add("--resume", action="store_true", help="not needed: a sweep always goes on where it stopped")
     add("--json", action="store_true", help="print the comparison as one JSON object")
     train.add_training_arguments(parser)

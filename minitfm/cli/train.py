@@ -1,18 +1,16 @@
 """minitfm train: its arguments, and the samples and advice that it ends with."""
 
 import re
+import sys
 from argparse import ArgumentParser, Namespace, RawDescriptionHelpFormatter
 from collections import defaultdict
 from pathlib import Path
-from typing import Any
 
 from minitfm.cli.options import add_architecture, add_device, add_encoding
 from minitfm.errors import InputError
-from minitfm.fields import description
-from minitfm.models import ModelConfig
 from minitfm.parallel.ranks import is_leader
 from minitfm.runs import presets
-from minitfm.runs.settings import DEFAULTS
+from minitfm.runs.settings import USUAL_SETTINGS
 from minitfm.runs.tasks import task_of
 from minitfm.terminal import own_command, show
 from minitfm.training.request import Request
@@ -22,8 +20,9 @@ from minitfm.training.train import carry_out
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("--out", metavar="RUN", help="the folder to write (default: a new one under runs/)")
-    about = "continue the run in RUN, or start it if there is none. A run finds its own DATA"
+    about = "continue the run that --out names, or start it if there is none. DATA may be left out"
     add("--resume", action="store_true", help=about)
+    add("--list-settings", action="store_true", help="show every setting of --preset, and stop")
     add_training_arguments(parser)
 
 
@@ -35,24 +34,29 @@ def add_training_arguments(parser: ArgumentParser) -> None:
         "data",
         nargs="*",
         metavar="DATA",
-        help="tatoeba, multi30k or both, two aligned files, one table, an archive, or a folder of "
-        "train.*, val.* and test* files; for a language model, text or conversations; for an "
-        "encoder, text or a table of texts and labels; for --preset vit, a folder with a folder of "
-        "images for each label (default: the synthetic toy corpus)",
+        help="a file or folder of sentence pairs, or the built-in tatoeba or multi30k. With a "
+        "--preset or --init of another family: text, conversations, labelled text or a folder of "
+        "images (default: a synthetic toy corpus)",
     )
-    about = "two languages, or two columns: source and target, question and answer, text and label"
+    about = "two languages, as in en-de, or two columns, as in text,label"
     add("--pair", metavar="A,B", help=about)
     add_encoding(parser)
     add(
         "--preset",
         metavar="NAME",
         help="; ".join(f"{family}: {', '.join(names)}" for family, names in by_family.items())
-        + " (default: a translator that suits the data)",
+        + " (default: a translator sized to the data)",
     )
-    add("--set", action="append", default=[], metavar="KEY=VALUE", help="change one setting")
+    add(
+        "--set",
+        action="append",
+        default=[],
+        metavar="KEY=VALUE",
+        help="change a setting; may be repeated",
+    )
     budget = parser.add_mutually_exclusive_group()
-    budget.add_argument("--minutes", metavar="M", help="train this long; the schedule fits it")
-    budget.add_argument("--steps", metavar="N", help="train this many steps")
+    budget.add_argument("--minutes", metavar="M", help="train for this many minutes")
+    budget.add_argument("--steps", metavar="N", help="train for this many steps")
     add_device(parser)
     add_architecture(parser)
     add("--seed", metavar="S", help="the same seed and threads give the same weights (default: 0)")
@@ -63,24 +67,28 @@ def add_training_arguments(parser: ArgumentParser) -> None:
     )
 
     parser.formatter_class = RawDescriptionHelpFormatter
-    groups: dict[str, Any] = {
-        "settings for --set": [DEFAULTS.training],
-        "for every model": [ModelConfig()],
-        "for a translator": [DEFAULTS.model, DEFAULTS.search],
-        "for a language model or an encoder": presets.PRESETS["bert"].sections().values(),
-        "for a classifier of images": [presets.PRESETS["vit"].model],
-    }
-    lines, listed = [], set()
-    for title, sections in groups.items():
-        keys = [
-            (key, section) for section in sections for key in vars(section) if key not in listed
+    parser.epilog = "\n".join(
+        [
+            "the usual settings for --set:",
+            *(f"  {key:14} {presets.TINY.meanings()[key]}" for key in USUAL_SETTINGS),
+            "",
+            "`minitfm train --list-settings [--preset NAME]` shows every setting, with its value.",
         ]
-        lines += ["", f"{title}:", *(f"  {k:16} {description(s, k)['meaning']}" for k, s in keys)]
-        listed |= {key for key, _ in keys}
-    parser.epilog = "\n".join(lines[1:])
+    )
+
+
+def list_settings(preset: str) -> None:
+    settings = presets.named(preset)
+    print(f"The settings of --preset {preset}. Name another preset for its own.", file=sys.stderr)
+    for key, meaning in settings.meanings().items():
+        assignment = f"{key}={settings.flat()[key]}".lower()
+        print(f"{assignment:26} {meaning}")
 
 
 def run(arguments: Namespace) -> int:
+    if arguments.list_settings:
+        list_settings(arguments.preset or "tiny")
+        return 0
     keys = "data", "pair", "encoding", "out", "preset", "init", "resume", "device"
     request = Request(
         **{key: vars(arguments)[key] for key in keys}, settings=settings_in(arguments)

@@ -50,10 +50,15 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--output", metavar="FILE", help="write the translations to this file, in UTF-8")
     add_encoding(parser)
     add_beam(parser)
-    add("--alpha", type=float, metavar="A", help="more favours longer (default: the model's)")
+    add(
+        "--alpha",
+        type=float,
+        metavar="A",
+        help="the length penalty; higher gives longer translations",
+    )
     add("--n-best", type=int, metavar="N", help="print line number, score and text of the N best")
     add_prefix(parser)
-    about = "translate a line by its sentences, or whole (default: as suits the model's data)"
+    about = "translate a line sentence by sentence, or whole (default: the model's)"
     add("--split", action=BooleanOptionalAction, help=about)
     add("--json", action="store_true", help="print one JSON object for each line, with scores")
     add_device(parser)

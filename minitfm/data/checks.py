@@ -90,14 +90,14 @@ def refuse_faults(part: Part, languages: tuple[str, str]) -> None:
         return
     if (alignment := Alignment(part)).is_shifted.mean() >= 0.1:
         raise InputError(
-            f"{report.name}: the sides are misaligned, for each sentence fits its partner's "
-            f"neighbour far better. Look for a missing or an extra one in the {WINDOW} "
+            f"{report.name}: the sides are misaligned: each sentence fits the next or the "
+            f"previous one far better. Look for a missing or an extra one in the {WINDOW} "
             f"{report.unit}s from {alignment.stretches(alignment.is_shifted)[0][0]:,}."
         )
     # An answer need not be as long as its question, so this holds only between two languages.
     if alignment.is_unrelated and all(map(language_of, languages)):
         raise InputError(
-            f"{report.name}: the sides are misaligned, for their lengths agree no better than by "
+            f"{report.name}: the sides are misaligned: their lengths agree no better than by "
             "chance. Was one of them sorted alone? If they are right, name no languages, as in "
             "--pair source=1,target=2."
         )
@@ -109,7 +109,7 @@ def refuse_damage(part: Part) -> None:
         if DAMAGED in "".join(pair):
             raise InputError(
                 f"{part.report.name}: {part.report.unit} {place:,} has damaged characters, which "
-                "would lower the score. Mend them, or give the right --encoding."
+                "would lower the score. Fix them, or give the right --encoding."
             )
 
 

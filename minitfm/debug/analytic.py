@@ -55,5 +55,7 @@ def _measurable(output: object) -> np.ndarray:
         raise ValueError(f"nothing to check: return a Tensor made from its inputs{hint}")
     values = output.numpy().copy()
     if np.isnan(values).any() or (values.size and np.isinf(values).all()):
-        raise GradientError("the output is NaN or infinite, so it has no slope: try other inputs")
+        raise GradientError(
+            "the output is NaN or infinite, so it has no gradient: try other inputs"
+        )
     return values

@@ -87,7 +87,9 @@ def _compare(
                     steepest = max(steepest, abs(numerical.value))
             elif verdict == "kink":
                 at_kinks += direction == 1
-                report.kinks.append(f"{name}{where} is at a kink, where it has no single slope")
+                report.kinks.append(
+                    f"{name}{where} is at a kink, where it has no single derivative"
+                )
             elif verdict == "unsure":
                 report.unsure.append(
                     f"cannot tell for {name}{where}: {numbers} ± {numerical.error:.2g} at the best "

@@ -43,8 +43,8 @@ def as_asked(options: Mapping[str, Any], then: LogitsProcessor) -> LogitsProcess
     rules = [rule for rule in RULES if rule.__name__ in options]
     for key in options.keys() - {rule.__name__ for rule in rules}:
         raise InputError(
-            f"this model is meant to write with {key}={options[key]!r:.40}, which minitfm does not "
-            "implement. To write without it, delete it from a copy's generation_config.json."
+            f"this model's generation config has {key}={options[key]!r:.40}, which minitfm lacks. "
+            "To generate without it, delete it from a copy's generation_config.json."
         )
 
     def processor(ids: np.ndarray, logits: np.ndarray) -> np.ndarray:

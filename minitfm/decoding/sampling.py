@@ -14,7 +14,7 @@ from minitfm.fields import check_fields, setting
 
 @dataclass(frozen=True, kw_only=True)
 class Sampling:
-    temperature: float = setting(1.0, "below 1 is safer, above 1 is wilder, and 0 is greedy")
+    temperature: float = setting(1.0, "divides the logits; 0 is greedy")
     top_k: int = setting(0, "choose among only this many of the likeliest tokens; 0 is all")
     top_p: float = setting(1.0, "choose among the fewest tokens that hold this much probability")
 

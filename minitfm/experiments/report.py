@@ -25,7 +25,7 @@ COLUMNS = {  # each figure's heading and format
 MEANS = "loss", "loss_per_character", "perplexity", "objective", "accuracy", "bleu", "chrf"
 AXES = {"bleu": "BLEU", "accuracy": "accuracy", "loss_per_character": "loss (nats per character)"}
 P_VALUES = (
-    "p is how often the luck of the sentences alone gives as wide a gap in BLEU to the first. "
+    "p is the paired bootstrap's p-value for the gap in BLEU to the first run. "
     "Trust a gap only if p is below 0.05 and the gap also exceeds the spread between seeds."
 )
 

@@ -15,14 +15,14 @@ Activation = Literal["relu", "gelu", "gelu_tanh", "silu", "swiglu", "geglu"]
 class ModelConfig:
     """What all families have. These defaults are GPT-2's."""
 
-    vocab_size: int = setting(50_257, "subwords or characters", least=1)
+    vocab_size: int = setting(50_257, "the size of the vocabulary", least=1)
     d_model: int = setting(768, "the width of every token's vector", least=1)
     heads: int = setting(12, "attention heads", least=1)
-    layers: int = setting(12, "layers in each stack", least=1)
-    d_ff: int = setting(3072, "the width inside the feed-forward layer", least=1)
+    layers: int = setting(12, "layers in the encoder, and in the decoder", least=1)
+    d_ff: int = setting(3072, "the hidden width of the feed-forward layer", least=1)
     dropout: float = setting(0.1, "dropout on the embeddings and each sublayer's output", below=1)
-    norm: Literal["post", "pre"] = setting("pre", "normalise after each sum, or before a sublayer")
-    tie_embeddings: bool = setting(True, "one table of embeddings for all inputs and the output")
+    norm: Literal["post", "pre"] = setting("pre", "post (the paper's Add & Norm) or pre (pre-norm)")
+    tie_embeddings: bool = setting(True, "share one embedding matrix between inputs and output")
     scale_attention: bool = setting(True, "divide attention scores by √d_k")
     positions: Positions = setting("learned", "sinusoidal, learned, rotary, relative or none")
     norm_type: Literal["layer", "rms"] = setting("layer", "layer for LayerNorm, rms for RMSNorm")
@@ -31,25 +31,23 @@ class ModelConfig:
     )
     bias: bool = setting(True, "biases in the linear layers")
     d_head: int = setting(0, "the width of one head; 0 is d_model / heads")
-    d_key: int = setting(0, "the width of its queries and keys alone; 0 is d_head")
-    kv_heads: int = setting(0, "heads of keys and values; fewer are shared by groups; 0 is heads")
+    d_key: int = setting(0, "the width of a head's queries and keys; 0 is d_head")
+    kv_heads: int = setting(0, "key-value heads, for grouped-query attention; 0 is heads")
     context: int = setting(
-        1024, "the most tokens in a text; for a translator, learned positions", least=1
+        1024, "the context length; a translator needs it only for learned positions", least=1
     )
-    norm_epsilon: float = setting(1e-5, "keeps a norm from dividing by zero", least=1e-30)
-    rotary_base: float = setting(10_000.0, "more makes the slowest rotation slower", least=1)
-    rotary_stretch: float = setting(
-        1.0, "slows the slow rotations this much, as in Llama 3", least=1
-    )
-    rotary_context: int = setting(8192, "the context that it is stretched from", least=1)
-    rotary_slow: float = setting(1.0, "pairs with fewer turns in that context are slowed in full")
-    rotary_fast: float = setting(4.0, "pairs with more turns in that context are left alone")
-    buckets: int = setting(32, "ranges of distance that relative positions tell apart", least=4)
-    farthest: int = setting(128, "the distance beyond which relative positions are alike", least=3)
-    experts: int = setting(0, "feed-forward layers of width d_ff to choose among; 0 is no router")
-    chosen_experts: int = setting(2, "experts for each token", least=1)
-    switch: bool = setting(True, "a lone chosen expert is gated by its probability, and not by 1")
-    balance: float = setting(0.01, "the weight of each layer's loss for uneven use of experts")
+    norm_epsilon: float = setting(1e-5, "the ε of LayerNorm and RMSNorm", least=1e-30)
+    rotary_base: float = setting(10_000.0, "the base θ of rotary positions (RoPE)", least=1)
+    rotary_stretch: float = setting(1.0, "Llama 3's RoPE scaling: its factor", least=1)
+    rotary_context: int = setting(8192, "RoPE scaling: the original context length", least=1)
+    rotary_slow: float = setting(1.0, "RoPE scaling: low_freq_factor")
+    rotary_fast: float = setting(4.0, "RoPE scaling: high_freq_factor")
+    buckets: int = setting(32, "T5's relative positions: the number of buckets", least=4)
+    farthest: int = setting(128, "T5's relative positions: the maximum distance", least=3)
+    experts: int = setting(0, "experts in each feed-forward layer; 0 is a dense layer")
+    chosen_experts: int = setting(2, "the experts that each token is routed to (top-k)", least=1)
+    switch: bool = setting(True, "with one chosen expert, use the Switch Transformer's gate")
+    balance: float = setting(0.01, "the weight of the experts' load-balancing loss")
 
     @property
     def pad(self) -> int:
@@ -113,7 +111,7 @@ class TransformerConfig(ModelConfig):
     positions: Positions = "sinusoidal"
     activation: Activation = "relu"
     decoder_layers: int = setting(0, "layers in the decoder; 0 is as many as in the encoder")
-    word_dropout: float = setting(0.0, "the share of tokens hidden in training", below=1)
+    word_dropout: float = setting(0.0, "the fraction of input tokens replaced by <unk>", below=1)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -143,8 +141,8 @@ class LanguageModelConfig(ModelConfig):
 
 @dataclass(frozen=True, kw_only=True)
 class EncoderConfig(ModelConfig):
-    segments: int = setting(0, "rows that mark which sentence of a pair a token is in; BERT has 2")
-    guesses: bool = setting(True, "has the head that guesses masked tokens")
+    segments: int = setting(0, "the number of token type embeddings; BERT has 2")
+    guesses: bool = setting(True, "whether it has a masked language modelling head")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -162,11 +160,11 @@ class ClassifierConfig(EncoderConfig):
 class VisionConfig(ModelConfig):
     """The defaults are those of ViT-Base. Its labels are all the vocabulary that it has."""
 
-    vocab_size: int = setting(1000, "the labels to choose among", least=1)
+    vocab_size: int = setting(1000, "the number of labels", least=1)
     activation: Activation = "gelu"
     image_size: int = setting(224, "pixels along each side of an image", least=1)
     patch: int = setting(16, "pixels along each side of a patch", least=1)
-    channels: int = setting(3, "numbers in a pixel: 3 for colour, 1 for grey", least=1)
+    channels: int = setting(3, "3 for colour images, 1 for grey", least=1)
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -70,7 +70,7 @@ class Encoder(nn.Module):
     def logits(self, x: Tensor) -> Tensor:
         if self.head is None:
             raise InputError(
-                "this encoder has no head for guessing tokens, so it gives only vectors. "
+                "this encoder has no masked language modelling head, so it gives only vectors. "
                 "Use its embed(texts) in Python, or an encoder that has one."
             )
         return self.head(x)

@@ -51,7 +51,9 @@ class KVCache:
         """Keeps these rows, in this order: the hypotheses that the search goes on with."""
         rows = to_numpy(rows)
         for name, stored in self.growing.items():
-            if not np.array_equal(rows, np.arange(len(stored))):  # in greedy search, they seldom move
+            if not np.array_equal(
+                rows, np.arange(len(stored))
+            ):  # in greedy search, they seldom move
                 self.growing[name] = stored[rows]
 
     def select_sentences(self, kept: Array) -> None:

@@ -95,7 +95,7 @@ def layout_of(files: Files, options: Options | None = None) -> Layout:
             if options.get("sliding_window", config.context) < config.context:
                 options.require(sliding_window=None)
         except (TypeError, AttributeError) as error:
-            raise InputError("a value in its config.json has the wrong type. Mend it.") from error
+            raise InputError("a value in its config.json has the wrong type. Fix it.") from error
     return layout
 
 

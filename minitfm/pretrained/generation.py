@@ -36,5 +36,5 @@ def generation_options(files: Files) -> dict[str, Any]:
     except TypeError:
         fits = False
     if not fits:
-        raise InputError(f"a generation option of {files.name} has the wrong type. Mend it.")
+        raise InputError(f"a generation option of {files.name} has the wrong type. Fix it.")
     return asked

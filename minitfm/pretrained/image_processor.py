@@ -17,7 +17,7 @@ def image_processor(files: Files) -> ImageProcessor:
         options.require(do_center_crop=False, do_pad=False)
         if (size := options.get("size", 224)) not in (side, {"height": side, "width": side}):
             raise InputError(
-                f"its {name} has size={size}, and its model reads {side} × {side}. Mend it."
+                f"its {name} has size={size}, and its model reads {side} × {side}. Fix it."
             )
         try:
             # They multiply the bytes by `scale` first. Dividing the other two by it is the same.
@@ -31,6 +31,6 @@ def image_processor(files: Files) -> ImageProcessor:
         except (TypeError, ValueError, AttributeError):
             fits = False
         if not fits or config.channels not in (1, 3):
-            raise InputError(f"its {name} does not describe grey or colour images. Mend it.")
+            raise InputError(f"its {name} does not describe grey or colour images. Fix it.")
     labels = Options(files.config).labels()
     return ImageProcessor(labels, side, mean, spread, options.get("resample", 2))

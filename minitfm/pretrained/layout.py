@@ -102,7 +102,7 @@ class Layout:
             if not np.array_equal(tensors[name].read(), tensors[self.copies[name]].read()):
                 raise InputError(
                     f"{name} differs from {self.copies[name]}, and config.json makes them one. "
-                    "Mend tie_word_embeddings there."
+                    "Fix tie_word_embeddings there."
                 )
         return tensors
 

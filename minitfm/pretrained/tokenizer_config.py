@@ -47,7 +47,7 @@ def tokenizer_config(files: Files) -> TokenizerConfig:
     stops = end if isinstance(end, list) else [end]
     if not all(type(each) is int for each in (start, *stops)):
         raise InputError(
-            f"the ids that start and end a text in {files.name} are not ids. Mend them."
+            f"the ids that start and end a text in {files.name} are not ids. Fix them."
         )
     banned = (generation := generation_options(files)).get("suppress_tokens", [])
     reserved = 0
@@ -80,5 +80,5 @@ def _for_sentence_vectors(files: Files) -> dict[str, Any]:
         pooling = f"{pooling}, and then a dense layer"
     longest = Options(files.read_json("sentence_bert_config.json") or {}).get("max_seq_length", 0)
     if not isinstance(longest, int) or longest < 0:
-        raise InputError(f"max_seq_length of {files.name} is not a whole number. Mend it.")
+        raise InputError(f"max_seq_length of {files.name} is not a whole number. Fix it.")
     return {"pooling": "first" if pooling == "cls" else str(pooling or "mean"), "longest": longest}

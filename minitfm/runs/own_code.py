@@ -122,7 +122,7 @@ def run_file(path: Path, usage: str) -> ModuleType:
         hint = 'Put what it runs under `if __name__ == "__main__":`'
         raise InputError(f"{path} calls exit when it is imported. {hint}.") from None
     except SyntaxError as error:
-        raise InputError(f"{error.filename}, line {error.lineno}: {error.msg}. Mend it.") from None
+        raise InputError(f"{error.filename}, line {error.lineno}: {error.msg}. Fix it.") from None
     return module
 
 

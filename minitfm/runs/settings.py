@@ -9,13 +9,15 @@ from typing import Any, Literal, Self
 import numpy as np
 
 from minitfm.errors import InputError
-from minitfm.fields import check_fields, checked, nearest, setting
+from minitfm.fields import check_fields, checked, description, nearest, setting
 from minitfm.models import TransformerConfig
 from minitfm.pipelines.batched_search import SearchConfig
 
 BOOKKEEPING = ("log_every", "save_every")  # settings that cannot change a model
 FIRST_WEIGHTS = ("first_embeddings", "first_attention")
 VARIATIONS = ("subword_dropout", "renaming", "renumbering", "casual_typing")
+USUAL_SETTINGS = ["d_model", "layers", "heads", "d_ff", "vocab_size", "dropout", "batch_tokens"]
+USUAL_SETTINGS += ["optimizer", "learning_rate", "warmup"]
 FOR_PAIRS = (*VARIATIONS, *FIRST_WEIGHTS)
 
 
@@ -24,50 +26,60 @@ class Recipe:
     """How to train. The defaults are the paper's, for its base model (§5, §6.1)."""
 
     steps: int = setting(100_000, "the length of the run in steps, if minutes is 0")
-    minutes: float = setting(0.0, "the length of the run by the clock, from its first step")
-    token_budget: int = setting(0, "the length of the run in tokens, which the defaults then suit")
-    architecture: str = setting("default", "the family's model, or yours", built_in=["default"])
-    seed: int = setting(0, "decides the first weights, the data order and dropout", below=2**63)
-    batch_tokens: int = setting(25_000, "target tokens in a step, over all workers", least=1)
-    accumulate: int = setting(1, "the fewest micro-batches in a step; more may be taken", least=1)
-    optimizer: str = setting("adam", "adam, muon, sgd, or yours", built_in=["adam", "muon", "sgd"])
-    learning_rate: float = setting(0.0, "the peak rate; 0 is the paper's 1/√(d_model · warmup)")
+    minutes: float = setting(0.0, "the length of the run in minutes, from its first step")
+    token_budget: int = setting(0, "the length of the run in target tokens; the defaults follow it")
+    architecture: str = setting("default", "your own model, as FILE.py:Class", built_in=["default"])
+    seed: int = setting(0, "seeds the initial weights, the data order and dropout", below=2**63)
+    batch_tokens: int = setting(25_000, "the batch size, in target tokens", least=1)
+    accumulate: int = setting(
+        1, "gradient accumulation: the fewest micro-batches in a step", least=1
+    )
+    optimizer: str = setting(
+        "adam", "adam, muon, sgd, or your own FILE.py:Class", built_in=["adam", "muon", "sgd"]
+    )
+    learning_rate: float = setting(
+        0.0, "the peak learning rate; 0 is the paper's 1/√(d_model · warmup)"
+    )
     schedule: str = setting(
         "inverse_sqrt",
-        "the rate's course: inverse_sqrt, linear, cosine, constant, or yours",
+        "inverse_sqrt, linear, cosine, constant, or your own FILE.py:function",
         built_in=["inverse_sqrt", "linear", "cosine", "constant"],
     )
-    warmup: int = setting(4000, "steps over which the rate rises; at most a tenth of the run")
-    adam_beta1: float = setting(0.9, "how slowly Adam forgets gradients", below=1)
-    adam_beta2: float = setting(0.98, "how slowly Adam forgets squared gradients", below=1)
-    adam_epsilon: float = setting(1e-9, "keeps Adam from dividing by zero", least=1e-30)
-    weight_decay: float = setting(0.0, "matrices shrink by this times the rate, each step")
+    warmup: int = setting(4000, "warm-up steps; at most a tenth of the run is used")
+    adam_beta1: float = setting(0.9, "Adam's β₁", below=1)
+    adam_beta2: float = setting(0.98, "Adam's β₂", below=1)
+    adam_epsilon: float = setting(1e-9, "Adam's ε", least=1e-30)
+    weight_decay: float = setting(0.0, "decoupled weight decay (AdamW's), on matrices only")
     lora_rank: int = setting(0, "with --init, train only LoRA adapters of this rank; 0 trains all")
     smoothing: float = setting(0.1, "label smoothing", below=1)
-    subword_dropout: float = setting(0.0, "the share of subwords split in two in training", below=1)
-    renaming: float = setting(0.0, "the share of pairs added with new names and numbers", below=1)
-    renumbering: float = setting(0.0, "the share of pairs added with new numbers alone", below=1)
+    subword_dropout: float = setting(0.0, "the fraction of subwords split in two", below=1)
+    renaming: float = setting(
+        0.0, "augmentation: the fraction of pairs copied with new names and numbers", below=1
+    )
+    renumbering: float = setting(
+        0.0, "augmentation: the fraction of pairs copied with new numbers", below=1
+    )
     casual_typing: float = setting(
-        0.0, "the share of sources that lose their capitals or punctuation in training", below=1
+        0.0, "augmentation: the fraction of sources that lose capitals or punctuation", below=1
     )
     first_embeddings: Literal["random", "counted"] = setting(
-        "random", "counted starts subwords that keep the same company near each other"
+        "random", "initialise embeddings: random, or counted (from co-occurrence counts)"
     )
     first_attention: Literal["random", "copying"] = setting(
-        "random", "copying starts cross-attention by passing on what it reads"
+        "random", "initialise cross-attention: random, or copying (near the identity)"
     )
-    clip: float = setting(0.0, "the longest gradient allowed; 0 is no limit")
-    average_last: int = setting(5, "validated checkpoints to average at the end", least=1)
-    keep: Literal["best", "last"] = setting("best", "which validated weights become the model")
+    clip: float = setting(0.0, "clip the gradient's norm to this; 0 is off")
+    average_last: int = setting(5, "average this many of the last checkpoints", least=1)
+    keep: Literal["best", "last"] = setting("best", "the checkpoint to keep: best or last")
     validate_every: int = setting(1500, "steps between validations", least=1)
     log_every: int = setting(100, "steps between records in metrics.jsonl", least=1)
-    save_every: int = setting(500, "steps between saves of what resuming needs", least=1)
-    threads: int = setting(0, "CPU threads in each process; 0 suits the machine", below=1024)
+    save_every: int = setting(500, "steps between checkpoints for resuming", least=1)
+    threads: int = setting(0, "CPU threads in each process; 0 is automatic", below=1024)
     precision: Literal["auto", "fp32", "tf32", "fp16", "bf16"] = setting(
-        "auto", "the arithmetic of products on a GPU; auto suits the card"
+        "auto", "on a GPU: auto, bf16, fp16, tf32 or fp32"
     )
     gpu_path: Literal["auto", "graphs", "kernels", "arrays"] = setting(
-        "auto", "how a step runs on a GPU; auto takes the fastest that checks out"
+        "auto", "on a GPU: auto, graphs, kernels or arrays"
     )
 
     def __post_init__(self) -> None:
@@ -81,7 +93,7 @@ class TextConfig:
     """How running text is cut up, for a language model or an encoder."""
 
     tokenizer: Literal["subwords", "characters"] = setting("subwords", "subwords or characters")
-    window: int = setting(0, "tokens in each stretch of training text; 0 is the whole context")
+    window: int = setting(0, "the training sequence length; 0 is the whole context")
     val_tokens: int = setting(120_000, "the most held-out tokens that a validation reads", least=1)
 
     def __post_init__(self) -> None:
@@ -125,6 +137,10 @@ class Settings:
     def built_in(self) -> dict[str, Any]:
         return {key: x for part in self.sections().values() for key, x in vars(part).items()}
 
+    def meanings(self) -> dict[str, str]:
+        parts = self.sections().values()
+        return {key: description(part, key)["meaning"] for part in parts for key in vars(part)}
+
     def flat(self) -> dict[str, Any]:
         return self.built_in() | dict(self.keywords)
 
@@ -149,7 +165,7 @@ class Settings:
             if key not in known:
                 raise InputError(
                     f"there is no setting {key!r}. Did you mean {nearest(key, known)}? "
-                    "`minitfm train --help` lists them all."
+                    "`minitfm train --list-settings` lists them all."
                 )
 
     def changed(self, changes: Mapping[str, Any]) -> Self:

@@ -117,7 +117,7 @@ def _schedule(recipe: Recipe, peak: float, own: Code | None) -> Callable[[int, f
         if not (isinstance(share, Real) and 0 <= float(share) < math.inf):
             raise InputError(
                 f"{name_in(own.noted)}({step}, {round(steps)}) gave {share!r}. A schedule returns "
-                "the share of the peak rate, a number such as 0.5. Steps count from 1."
+                "the fraction of the peak learning rate, a number such as 0.5. Steps count from 1."
             )
         return peak * float(share)
 

@@ -1,4 +1,4 @@
-"""A head start for cross-attention: it begins by copying what it reads.
+"""Initialises cross-attention so that it begins by copying what it reads.
 
 With random weights it scrambles the source, and must learn to pass anything on before it can learn
 where to look. But for a rotation R, R Rᵀ = I. So if the queries and keys share one rotation, a

@@ -1,4 +1,4 @@
-"""A head start for the embeddings: subwords that keep the same company begin near each other.
+"""Initialises the embeddings from co-occurrence counts, so that related subwords begin close.
 
 "dog" and "Hund" turn up in the same pairs of sentences, beside "grass" and "rennt". Counting that
 takes a second or two, and a model that starts from random rows spends many steps to learn it.

@@ -60,7 +60,7 @@ def prepare(
         is_begun
         and folder.read_config().get("data", {}).get("fingerprint") != task.data.fingerprint
     ):
-        raise InputError(f"{folder.path} has no save yet. Give its whole command again.")
+        raise InputError(f"{folder.path} has no checkpoint yet. Give its whole command again.")
     if request.init is not None:
         return _fine_tuned(request, task, folder, reporter)
     if request.preset:

@@ -87,7 +87,7 @@ def _explaining_failures(plan: Plan, device: str) -> Iterator[None]:
         if not is_gpu_error(error):
             raise
         raise RunStopped(
-            f"the GPU failed ({first_line(error)}). The last save stands. If it keeps failing, "
-            "put MINITFM_KERNELS=0 in the environment, or use --device cpu.",
+            f"the GPU failed ({first_line(error)}). The last checkpoint is safe. If it keeps "
+            "failing, put MINITFM_KERNELS=0 in the environment, or use --device cpu.",
             plan.folder.path,
         ) from error

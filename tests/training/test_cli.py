@@ -1,4 +1,5 @@
 import json
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -101,11 +102,16 @@ def test_every_command_has_help(cli, capsys, command):
     assert stopped.value.code == 0 and f"usage: minitfm {command}" in capsys.readouterr().out
 
 
-def test_help_keeps_each_setting_apart_from_its_meaning(cli, capsys):
+def test_help_shows_ten_settings_and_points_to_the_rest(cli, capsys):
+    def keys_in(text):
+        return set(re.findall(r"^ {0,2}(\w+)[ =]", text, re.MULTILINE)) & set(DEFAULTS.flat())
+
     with pytest.raises(SystemExit):
         cli("train", "--help")
-    first_words = {line.split()[0] for line in capsys.readouterr().out.splitlines() if line.strip()}
-    assert set(DEFAULTS.flat()) <= first_words
+    page = capsys.readouterr().out
+    assert len(keys_in(page)) == 10 and "minitfm train --list-settings" in page
+    assert keys_in(cli("train", "--list-settings").out) == set(DEFAULTS.flat())
+    assert "patch=8 " in cli("train", "--list-settings", "--preset", "vit").out
 
 
 def test_python_m_works_in_an_ascii_locale():

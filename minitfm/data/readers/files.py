@@ -20,7 +20,7 @@ PACKED = r"(\.tar|\.tgz|\.zip)?(\.gz|\.bz2|\.xz)?$"
 # Known by their first bytes, because browsers unpack a download and keep its name.
 DECOMPRESSORS: dict[bytes, Any] = {b"\x1f\x8b": gzip, rb"BZh\d1AY&SY": bz2, b"\xfd7zXZ": lzma}
 BROKEN = (EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, tarfile.TarError, RuntimeError)
-SWELLS = "swells as no real text does, to"
+SWELLS = "unpacks far more than text would, to"
 
 
 class File:

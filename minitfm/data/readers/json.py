@@ -43,7 +43,7 @@ def _parse(text: str, file: File, first_line: int) -> Any:
     except json.JSONDecodeError as error:
         raise InputError(
             f"{file}, line {first_line + error.lineno - 1}, column {error.colno}, is not valid "
-            f"JSON ({error.msg}). Mend it, or export the file again."
+            f"JSON ({error.msg}). Fix it, or export the file again."
         ) from None
     except RecursionError:
         raise InputError(f"{file} is nested too deeply. Give a flat list of records.") from None

@@ -87,7 +87,7 @@ def _named(rows: Iterator[Row], wanted: Sequence[str], report: Report) -> Iterat
             yield number, numbered | {name: cell for name, cell in named if not name.isdecimal()}
 
 
-def bad_record(report: Report, number: int, fault: str, hint: str = "Mend it") -> InputError:
+def bad_record(report: Report, number: int, fault: str, hint: str = "Fix it") -> InputError:
     return InputError(f"{report.name}, {report.unit} {number:,}, {fault}. {hint}, or delete it.")
 
 

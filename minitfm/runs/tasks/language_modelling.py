@@ -97,7 +97,7 @@ class LanguageModelling(Task):
 
     def shortage(self) -> str | None:
         few = len(self.data.train) < 200_000
-        return f"{len(self.data.train):,} characters will be learned by heart." if few else None
+        return f"{len(self.data.train):,} characters will be memorised." if few else None
 
     def text(self) -> str:
         return self.data.train
@@ -214,8 +214,8 @@ class MaskedLanguageModelling(LanguageModelling):
     def examples(self, part: str, pipeline: Any, window: int, warn: Warn) -> NextTokens:
         if not pipeline.model.config.guesses or pipeline.tokenizer.mask is None:
             raise InputError(
-                f"an encoder learns by guessing, and this one has no head or no {MASK} for that. "
-                "Start from one that has, such as google-bert/bert-base-uncased."
+                "an encoder learns by predicting masked tokens, and this one has no head or no "
+                f"{MASK} for that. Start from one that has, such as google-bert/bert-base-uncased."
             )
         return super().examples(part, pipeline, window, warn)
 
@@ -246,7 +246,7 @@ class MaskedLanguageModelling(LanguageModelling):
 
     def showcase(self, pipeline: Any) -> tuple[list[str], list[list[Any]]]:
         question, guesses = self.gap(pipeline)
-        lines = ["Held-out text, and the model's guesses:", "", f"  {question}", f"  {guesses}"]
+        lines = ["Held-out text, and the model's predictions:", "", f"  {question}", f"  {guesses}"]
         return lines, [["fill", "--text", question]]
 
 

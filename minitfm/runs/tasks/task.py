@@ -115,7 +115,7 @@ class Task:
     def shortage(self) -> str | None:
         """What to say, if there is too little data to train on from nothing."""
         few = counted(len(self.data.train), self.data.noun)
-        return f"{few} will be learned by heart." if len(self.data.train) < 1000 else None
+        return f"{few} will be memorised." if len(self.data.train) < 1000 else None
 
     # The settings
 
