@@ -1,7 +1,10 @@
-"""Measurements of speed, memory and quality. Run one from the project's root, on an idle machine:
+"""Measurements. Run them from the project's root, on an idle Linux machine.
 
-    python -m benchmarks.training_speed
+    python -m benchmarks                 every figure of speed and memory
+    python -m benchmarks.quality NAME    a translator's score, after minutes or an hour
+    python -m benchmarks.table3          the paper's Table 3, at our scale
+    python -m benchmarks.bundle RUN      the bundled translator
+    python -m benchmarks.gpu             a real GPU
 
-Each saves its figures under results/ and has a `section(results)` that turns them into Markdown.
-`python -m benchmarks.report` joins the sections into docs/benchmarks.md.
+Each saves its figures under results/, and `python -m benchmarks.report` writes them into the docs.
 """

@@ -19,8 +19,9 @@ from pathlib import Path
 import numpy as np
 
 import minitfm
-from benchmarks import decoding_speed
+from benchmarks import decoding
 from benchmarks.gpu_workloads import on_gpu, shipped, synthetic_batches
+from benchmarks.turns import timed
 from minitfm.cli.bench.timing import wait_for
 from minitfm.machine import first_line, gpu_problem
 from minitfm.pipelines.scoring import score
@@ -100,7 +101,7 @@ def race_theirs(
 
 def decode(name: str, rehearse: bool) -> dict:
     """The bundled model on test2016. The rival takes the batch size that suits it on validation."""
-    corpus, beam = minitfm.load_corpus("multi30k"), decoding_speed.BEAM
+    corpus, beam = minitfm.load_corpus("multi30k"), decoding.BEAM
     trial, lines = list(corpus.val.sources), list(corpus.test.sources)
     if name == "minitfm":
         ours = minitfm.load(device="cuda")
@@ -109,10 +110,10 @@ def decode(name: str, rehearse: bool) -> dict:
         with tempfile.TemporaryDirectory() as scratch:
             folder = minitfm.export(minitfm.load(), Path(scratch, "marian"))
             device = "cpu" if rehearse else "cuda"
-            choices = [decoding_speed.with_transformers(folder, n, device) for n in (256, 1024)]
+            choices = [decoding.with_transformers(folder, n, device) for n in (256, 1024)]
     choices[0](trial)  # compiles
-    translate = min(choices, key=lambda choice: decoding_speed.timed(choice, trial)[0])
-    runs = [decoding_speed.timed(translate, lines) for _ in range(1 if rehearse else 3)]
+    translate = min(choices, key=lambda choice: timed(choice, trial)[0])
+    runs = [timed(translate, lines) for _ in range(1 if rehearse else 3)]
     bleu = score(runs[-1][1], corpus.test.targets).bleu
     return {"seconds": statistics.median(seconds for seconds, _ in runs), "bleu": round(bleu, 2)}
 

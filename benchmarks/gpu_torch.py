@@ -11,8 +11,8 @@ from collections.abc import Callable
 import numpy as np
 import torch
 
-from benchmarks.characters_torch import Twin
 from benchmarks.gpu_workloads import new_model
+from benchmarks.torch_gpt import Twin
 from benchmarks.torch_recipe import HidingTranslator, TorchMuon
 from benchmarks.torch_translator import TorchTranslator
 from minitfm.runs.settings import Settings

@@ -36,10 +36,11 @@ def environment(*packages: str) -> dict:
 
 
 def describe(environment: dict) -> str:
-    versions = ", ".join(f"{name} {version}" for name, version in environment["versions"].items())
-    cores = counted(environment["cores"], "core")
-    kernel = f"BLAS kernel {environment.get('blas_kernel') or 'not recorded'}"
-    return f"{cores} of {environment['cpu']}, {kernel}, {versions}, commit {environment['commit']}"
+    versions = [f"{name} {version}" for name, version in environment["versions"].items()]
+    machine = [f"{counted(environment['cores'], 'core')} of {environment['cpu']}"]
+    if kernel := environment.get("blas_kernel"):
+        machine.append(f"BLAS kernel {kernel}")
+    return ", ".join([*machine, *versions, f"commit {environment['commit']}"])
 
 
 def load(name: str) -> dict:
@@ -51,15 +52,6 @@ def save(name: str, results: dict) -> None:
     RESULTS.mkdir(exist_ok=True)
     text = json.dumps(results, indent=2, ensure_ascii=False) + "\n"
     (RESULTS / f"{name}.json").write_text(text, encoding="utf-8")
-
-
-def peak_megabytes(process: int | str = "self") -> float:
-    """The most resident memory that a living process has held. Linux only.
-
-    getrusage would not do: there a child starts with the peak of its parent.
-    """
-    lines = Path(f"/proc/{process}/status").read_text().splitlines()
-    return next(int(line.split()[1]) for line in lines if line.startswith("VmHWM")) * 1024 / 1e6
 
 
 def table(header: list[str], rows: list[list[str]]) -> str:

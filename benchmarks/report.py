@@ -1,156 +1,177 @@
-"""Writes what the docs must not keep by hand: python -m benchmarks.report
+"""Writes the figures into the docs, so that none is kept by hand: python -m benchmarks.report
 
-That is docs/benchmarks.md with its plot, the bundled model's card, and three pages' tables.
-Given files that notebooks/gpu.ipynb wrote, it first adds their figures to the results.
+It fills each table that a page marks, and writes the bundled model's card. Given files that
+notebooks/gpu.ipynb wrote, it first adds their figures to the results.
 """
 
 import argparse
-import importlib
 import re
+from collections.abc import Iterable
 from pathlib import Path
+from statistics import median
 
-from benchmarks import (
-    bleu_by_minutes,
-    bundle,
-    cards,
-    decoding_speed,
-    long_context,
-    record,
-    table3,
-    ten_minutes,
-    training_speed,
-)
-from benchmarks.paper_bleu import PUBLISHED
+from benchmarks import bundle, cards, gpu, record, table3
+from benchmarks.paper_bleu import PUBLISHED, TEST_SETS
 from minitfm import InputError
-from minitfm.fields import description
 from minitfm.runs.load import BUNDLED
 from minitfm.runs.presets import PRESETS
-from minitfm.viz.plots import png_bytes
+from minitfm.runs.settings import USUAL_SETTINGS
 
-FIRST = ["quality", "ten_minutes", "bleu_by_minutes", "training_speed", "long_context"]
-FIRST += ["decoding_speed", "growth", "scale"]
-ELSEWHERE = ["bundle", "table3"]  # these have pages of their own
-HEADING = """# Benchmarks
-
-Every measured figure, with its method. `python -m benchmarks.report` writes this page from
-`benchmarks/results/`. To measure again, run `pip install '.[bench]'` and then a command below from
-the project's root, on an idle Linux machine. Leave `OPENBLAS_CORETYPE` unset: it can hold NumPy to
-an older kernel, at half the speed. A figure whose kernel is "not recorded" may have been slowed so.
-Where the kernel is Haswell, the processor has no AVX-512, and that is the best one for it.
-"The bundled model" is that of the commit named with a figure. Until commit 8ee3822 it had
-`d_ff=256`, and had read only Multi30k.
-"""
-LOSSES = """## Where minitfm loses
-
-- **[Translating in bulk](#translation-speed), to CTranslate2.** Its softmax, attention and search
-  are compiled loops, where ours are passes of NumPy. The loss is spread over many such passes, and
-  processes in place of threads gain nothing. [Export](export.md) the model to use it.
-- **[Very long sentences](#ten-times-the-work).** Time outgrows the arithmetic. In translation it
-  does so by far: each new token reads every stored key and value, and does only two operations with
-  each number. In training it does so a little: attention's softmax grows with the square of the
-  length, and is not counted as arithmetic.
-- **[Wide models, to PyTorch in bf16](#training-speed-and-memory-against-pytorch).** Nearly all
-  their time is in products, and NumPy cannot do those in 16 bits.
-- **[Test sets unlike the training text](#translation-quality).** Published models do better on
-  test2017 and MSCOCO.
-- **[Intel processors](#training-speed-and-memory-against-pytorch).** Expect a smaller lead in
-  training there than the table shows, which is from an AMD processor.
-- **[Very small steps](#a-character-model-of-shakespeare).** A tie at best: Python's cost for each
-  call outweighs the arithmetic.
-- **[BLEU after ten minutes](#bleu-against-minutes).** Count it as a tie. PyTorch gains from the
-  same recipe, and our lead is too small for one seed to settle.
-- **Many cores, perhaps.** That has not been measured. Threads share one interpreter lock.
-- **Long contexts on a GPU, probably.** Attention's kernel uses no tensor cores, and PyTorch's does.
-"""
+MARKED = re.compile(r"(<!-- table of (.*?) -->\n).*?(<!-- end of table -->)", re.DOTALL)
 
 
-def benchmarks_page() -> str:
-    others = sorted({path.stem for path in record.RESULTS.glob("*.json")} - {*FIRST, *ELSEWHERE})
-    sections = [
-        importlib.import_module(f"benchmarks.{name}").section(results)
-        for name in FIRST + others
-        if (results := record.load(name))
+def speed_ratio(race: dict, rival: str) -> float:
+    """Of the two median times, so that a reader can check it against the table."""
+    seconds = {name: median(found["seconds"]) for name, found in race["contenders"].items()}
+    return seconds[rival] / seconds["minitfm"]
+
+
+def speed_table(races: Iterable[dict]) -> str:
+    def cells(race: dict, name: str) -> list[str]:
+        found, is_ours = race["contenders"][name], name == "minitfm"
+        seconds, megabytes = found["seconds"], found["megabytes"]
+        spread = (max(seconds) - min(seconds)) / 2 / median(seconds)
+        return [
+            race["work"] if is_ours else "",
+            name,
+            f"{median(seconds):.3g}" + (f" ±{spread:.0%}" if len(seconds) > 1 else ""),
+            "" if is_ours else f"**{speed_ratio(race, name):.2f}×**",
+            f"{megabytes:,}" if megabytes else "",
+        ]
+
+    header = ["work", "done by", "seconds", "minitfm's speed against it", "peak MB"]
+    return record.table(header, [cells(race, n) for race in races for n in race["contenders"]])
+
+
+def speed() -> str:
+    results = record.load("speed")
+    first_run, rates = results["first_run"], results["gigaflops"]
+    return f"""{speed_table(results["races"].values())}
+
+`minitfm train` with no arguments takes {first_run["seconds"]:.0f} seconds, and then translates \
+{first_run["test"]["exact"]:.1%} of the toy corpus's
+test sentences exactly. Large float32 matrix products run at {rates["NumPy"]:.0f} GFLOPS in NumPy, \
+and at {rates["PyTorch"]:.0f} in PyTorch.
+
+All this was measured in one run of {results["minutes"]:.0f} minutes, on \
+{record.describe(results["environment"])}."""
+
+
+def breakdown() -> str:
+    results = record.load("speed")
+    parts, peak = results["breakdown"], 1e9 * results["gigaflops"]["NumPy"]
+    rows = [[part, f"{seconds / sum(parts.values()):.0%}"] for part, seconds in parts.items()]
+    tiny, base = (
+        flops / peak / median(results["races"][preset]["contenders"]["minitfm"]["seconds"])
+        for preset, flops in results["flops"].items()
+    )
+    return f"""{record.table(["in beam search", "part of the time"], rows)}
+
+In training, the matrix products alone would take {tiny:.0%} of a step of `tiny`, and {base:.0%} \
+of a step of `base`,
+even if they ran at the rate of large ones."""
+
+
+def scores() -> str:
+    short, long = (record.load("quality")[name] for name in ("tatoeba", "multi30k"))
+    on_tatoeba = f"{short['test']['bleu']:.1f}"
+    rows = [[f"`{short['command']}`", "Tatoeba's test split", on_tatoeba, ""]] + [
+        [f"`{long['command']}`" if name == next(iter(TEST_SETS)) else "", f"Multi30k's {name}"]
+        + [f"{bleu[kind]:.1f}" for kind in ("cased", "paper")]
+        for name, bleu in long["test_sets"].items()
     ]
-    return "\n".join([HEADING, *sections, LOSSES])
+    rows.append(
+        ["Transformer-Tiny (Wu et al. 2021)", "Multi30k's test2016", "", f"{PUBLISHED:.1f}"]
+    )
+    return f"""{record.table(["model", "test set", "cased BLEU", "BLEU as in papers"], rows)}
+
+The signature of cased BLEU is `{long["test"]["signature"]}`.
+The first run read {short["tokens"] / 1e6:.1f} million target tokens, on \
+{record.describe(short["environment"])}.
+The second read {long["tokens"] / 1e6:.1f} million, on {record.describe(long["environment"])}."""
 
 
-def headline_table() -> str:
-    quality, speed = record.load("quality"), record.load("training_speed")["presets"]
-    toy, long, bundled = quality["toy"], quality["multi30k-long"], record.load("bundle")
-    short = ten_minutes.headline(record.load("ten_minutes"))
-    as_in_papers = [scores["paper"] for scores in long["test_sets"].values()]
-    speed_up, growth = long_context.ratios(record.load("long_context"))
-    decoding = decoding_speed.ratios(record.load("decoding_speed"))
-    tiny, base = (training_speed.ratios(speed[preset]) for preset in ("tiny", "base"))
+def on_gpus() -> str:
+    sections = {"gpu": gpu.section, "cards": cards.section}
+    written = [section(found) for name, section in sections.items() if (found := record.load(name))]
+    return "\n".join(written) or "There is no GPU figure, because none has been measured on a card."
+
+
+def headlines() -> str:
+    results, multi30k = record.load("speed"), record.load("quality")["multi30k"]
+    tiny, beam = results["races"]["tiny"], results["races"]["beam"]
+    training = min(speed_ratio(tiny, f"PyTorch, {mode}") for mode in ("eager", "compiled"))
     rows = [
+        ["The first run, above", f"{results['first_run']['seconds']:.0f} seconds"],
         [
-            "`minitfm train`",
-            f"{toy['test']['exact']:.1%} of held-out synthetic sentences exactly right, "
-            f"in {toy['seconds']:.0f} s",
+            "Training a small translator",
+            f"{training:.1f} times as fast as PyTorch in float32, on an "
+            f"{results['environment']['cpu']}",
         ],
         [
-            "`minitfm train tatoeba --minutes 10`",
-            f"Cased sacreBLEU on held-out Tatoeba, English to German, is {short}",
+            "Translating",
+            f"{speed_ratio(beam, 'CTranslate2'):.2f} times as fast as CTranslate2, a C++ engine",
         ],
         [
-            f"The bundled translator, after {bundled['seconds'] / 60:.0f} minutes of training",
-            f"{bundled['tatoeba']:.1f} on held-out Tatoeba, and "
-            f"{bundled['multi30k']['test2016']['cased']:.1f} on Multi30k's test2016. It gets "
-            f"{bundle.right_among(bundled['everyday'])} model-labelled everyday sentences right",
+            "Everyday sentences that the bundled translator gets right",
+            f"{bundle.right_among(record.load('bundle')['everyday'])}, in a model-labelled list",
         ],
         [
-            f"`{long['command']}`",
-            f"{long['test']['bleu']:.1f} on test2016. Lowercased and tokenised it is "
-            f"{as_in_papers[0]:.1f}, where a published model of that shape has {PUBLISHED:.1f}. On "
-            f"the harder test2017 and MSCOCO it is {as_in_papers[1]:.1f} and {as_in_papers[2]:.1f}",
-        ],
-        [
-            "Training speed",
-            f"{tiny[0]:.2f}× on `tiny` and {base[0]:.2f}× on `base`, against the faster of eager "
-            f"and compiled PyTorch in float32. {training_speed.caveats(speed)}",
-        ],
-        [
-            "A `gpt` step at 1,024 tokens",
-            f"{speed_up:.2f}× PyTorch's speed. Four times the length takes {growth:.1f} times "
-            "the memory",
-        ],
-        ["Translation speed", ", ".join(f"{x:.2f}× {name}" for name, x in decoding.items())],
-        [
-            "Peak memory (less is better)",
-            f"{tiny[1]:.2f}× PyTorch's on `tiny`, {base[1]:.2f}× on `base`",
+            "Translation quality after 50 minutes on image captions",
+            f"{multi30k['test_sets']['test2016']['paper']:.1f} BLEU (higher is better), where a "
+            f"published model of the same size has {PUBLISHED:.1f}",
         ],
     ]
     return record.table(["on two CPU cores", "measured"], rows)
 
 
-def settings_table() -> str:
-    presets = {name: preset.flat() for name, preset in PRESETS.items() if preset.search}
+def usual_settings() -> str:
+    shown, meanings = ("toy", "tiny", "small", "base", "big"), PRESETS["tiny"].meanings()
     rows = [
-        [f"`{key}`", description(section, key)["meaning"]]
-        + [str(values[key]).lower() for values in presets.values()]
-        for section in PRESETS["base"].sections().values()
-        for key in vars(section)
+        [f"`{key}`", meanings[key], *(str(PRESETS[name].flat()[key]) for name in shown)]
+        for key in USUAL_SETTINGS
     ]
-    return record.table(["key", "meaning", *(f"`{name}`" for name in presets)], rows)
+    return record.table(["key", "meaning", *(f"`{name}`" for name in shown)], rows)
 
 
-def with_table(path: Path, table: str) -> str:
-    """The file's text, with this table between its two markers."""
-    marked = r"(<!-- table of .*? -->\n).*?(<!-- end of table -->)"
-    text = path.read_text(encoding="utf-8")
-    return re.sub(marked, lambda found: f"{found[1]}{table}\n{found[2]}", text, flags=re.DOTALL)
+def other_settings() -> str:
+    """A key that several families have is described as for a translator."""
+    meanings: dict[str, str] = {}
+    for preset in PRESETS.values():
+        meanings |= {key: text for key, text in preset.meanings().items() if key not in meanings}
+    return "\n".join(
+        f"- `{key}`: {text.replace('<', '&lt;')}"
+        for key, text in meanings.items()
+        if key not in USUAL_SETTINGS
+    )
+
+
+TABLES = {
+    "figures": headlines,
+    "speed": speed,
+    "time": breakdown,
+    "scores": scores,
+    "GPUs": on_gpus,
+    "usual settings": usual_settings,
+    "other settings": other_settings,
+    "ablations": lambda: table3.table(record.load("table3")),
+}
 
 
 def generated() -> dict[Path, str]:
-    readme, settings = record.ROOT / "README.md", record.ROOT / "docs" / "settings.md"
-    ablations = record.ROOT / "docs" / "table3.md"
-    return {
-        record.ROOT / "docs" / "benchmarks.md": benchmarks_page(),
-        BUNDLED / "README.md": bundle.card(record.load("bundle")),
-        readme: with_table(readme, headline_table()),
-        settings: with_table(settings, settings_table()),
-        ablations: with_table(ablations, table3.table(record.load("table3"))),
-    }
+    def filled(page: Path) -> str:
+        text = page.read_text(encoding="utf-8")
+        return MARKED.sub(lambda found: f"{found[1]}{TABLES[found[2]]()}\n{found[3]}", text)
+
+    pages = [record.ROOT / "README.md", *record.ROOT.glob("docs/*.md")]
+    card = {BUNDLED / "README.md": bundle.card(record.load("bundle"))}
+    return {page: filled(page) for page in pages} | card
+
+
+def write() -> None:
+    for path, text in generated().items():
+        path.write_text(text, encoding="utf-8")
+    print("Wrote the tables of README.md and docs/, and the bundled model's card.")
 
 
 def main() -> None:
@@ -161,11 +182,7 @@ def main() -> None:
             cards.add(*paths)
     except InputError as error:
         parser.error(str(error))
-    for path, text in generated().items():
-        path.write_text(text, encoding="utf-8")
-    picture = png_bytes(bleu_by_minutes.picture())
-    (record.ROOT / "docs" / bleu_by_minutes.PICTURE).write_bytes(picture)
-    print("Wrote docs/benchmarks.md, the card, and the tables in README.md and the other pages.")
+    write()
 
 
 if __name__ == "__main__":

@@ -66,7 +66,7 @@ def main() -> None:
     kept = "parameters", "seconds", "loss", "bleu", "p_value", "signature", "beam", "sentences"
     runs = [{key: row[key] for key in kept} for row in comparison.rows]
     record.save("table3", {"runs": runs, "environment": environment})
-    print("Saved. `python -m benchmarks.report` writes the figures into docs/table3.md.")
+    print("Saved. `python -m benchmarks.report` writes the figures into docs/paper.md.")
 
 
 if __name__ == "__main__":

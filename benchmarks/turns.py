@@ -1,31 +1,73 @@
 """Runs rivals by turns, each in a process of its own, so that a slow spell hits them all alike."""
 
 import multiprocessing
+import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from multiprocessing.connection import Connection
+from pathlib import Path
+from typing import NamedTuple
+from unittest import mock
 
 
-def _serve(contender: Callable[[], Iterator], connection: Connection) -> None:
-    results = contender()
+class Turn(NamedTuple):
+    seconds: float
+    megabytes: float | None = None  # the peak so far
+
+
+Contender = Callable[[], Iterator[Turn]]
+Race = dict[str, Contender]  # by name, and minitfm comes first
+
+
+def peak_megabytes(process: int | str = "self") -> float:
+    """The most resident memory that a living process has held, plus that of its forks. Linux only.
+
+    getrusage would not do: there a child starts with the peak of its parent.
+    """
+    folder = Path(f"/proc/{process}")
+    children = (folder / "task" / folder.resolve().name / "children").read_text().split()
+    command = (folder / "cmdline").read_bytes()
+    forks = [pid for pid in children if Path(f"/proc/{pid}/cmdline").read_bytes() == command]
+    kilobytes = int((folder / "status").read_text().partition("VmHWM:")[2].split()[0])
+    return kilobytes * 1024 / 1e6 + sum(map(peak_megabytes, forks))
+
+
+def timed(work: Callable, *arguments: object) -> tuple[float, object]:
+    began = time.perf_counter()
+    result = work(*arguments)
+    return time.perf_counter() - began, result
+
+
+def timed_steps(step: Callable, turns: Iterable[list]) -> Iterator[Turn]:
+    """The mean time of step(batch) in each list of batches. The first list is a warm-up."""
+    for number, batches in enumerate(turns):
+        seconds = sum(timed(step, batch)[0] for batch in batches)
+        if number:
+            yield Turn(seconds / len(batches), peak_megabytes())
+
+
+def _serve(contender: Contender, connection: Connection) -> None:
+    turns = contender()
     while connection.recv():
-        connection.send(next(results, None))
+        connection.send(next(turns, None))
 
 
-def by_turns(contenders: dict[str, Callable[[], Iterator]]) -> dict[str, list]:
-    """What each generator yields. Only one runs at a time, and all must yield equally often."""
+def by_turns(race: Race, checkouts: dict[str, Path]) -> dict[str, list[Turn]]:
+    """What each contender yields. One that is named in `checkouts` imports minitfm from there."""
     spawn, connections = multiprocessing.get_context("spawn"), {}
-    for name, contender in contenders.items():
+    for name, contender in race.items():
         connections[name], theirs = spawn.Pipe()
-        spawn.Process(target=_serve, args=(contender, theirs), daemon=True).start()
+        first = [str(checkouts[name])] if name in checkouts else []
+        with mock.patch.object(sys, "path", first + sys.path):  # a new process inherits it
+            spawn.Process(target=_serve, args=(contender, theirs), daemon=True).start()
         theirs.close()
-    results = {name: [] for name in contenders}
-    while True:
-        for name, connection in connections.items():
+    results = {name: [] for name in race}
+    while connections:
+        for name, connection in list(connections.items()):
             time.sleep(0.3)  # the last one's threads may still be spinning
             connection.send(True)
-            if (result := connection.recv()) is None:
-                for each in connections.values():
-                    each.send(False)
-                return results
-            results[name].append(result)
+            if (turn := connection.recv()) is None:
+                connections.pop(name).send(False)
+            else:
+                results[name].append(turn)
+    return results

@@ -1,19 +1,23 @@
 """The workshop's finishing lines, and a class's answers from hand-in to grade."""
 
 import re
+import runpy
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
+from functools import partial
 
+import numpy as np
 import pytest
 
 import minitfm
-from benchmarks import workshop
 from lessons import borrow, handout
 from lessons.tools.examiner import Examiner
 from lessons.tools.exercises import BLANKS, SOLUTIONS, Exercise, exercises, stages
 from lessons.tools.pages import FOLDER, ROOT
 
+FILE = FOLDER / "workshop" / "transformer.py"
 ENGLISH = ["A dog runs on the beach.", "Two young men are playing chess in a park.", "Children"]
 GERMAN = ["Ein Hund rennt am Strand.", "Zwei junge Männer spielen in einem Park Schach.", "Kinder"]
 
@@ -23,15 +27,55 @@ def python(*arguments, cwd=ROOT):
     return subprocess.run(command, cwd=cwd, capture_output=True, encoding="utf-8")
 
 
+def gaps(sources, targets):
+    """The largest differences on one batch, with the bundled weights in float64 on both sides."""
+    ours, translator = runpy.run_path(str(FILE)), minitfm.load()
+    model, encode = translator.model, translator.tokenizer.encode_all
+    for parameter in model.parameters():
+        parameter.data = parameter.data.astype(np.float64)
+    weights = ours["load_weights"](translator.folder / "model.safetensors")
+    source, target = ours["batch_of"](list(zip(encode(sources), encode(targets), strict=True)))
+    memory = ours["encode"](weights, source), ours["padding_mask"](source)
+    logits = ours["decode"](weights, target, *memory).data
+    ours["backward"](ours["loss_of"](weights, source, target))
+    model.loss(source, target).backward()
+    gradients = (
+        abs(weights[name].grad - p.grad.data).max() for name, p in model.named_parameters()
+    )
+    return {
+        "logits": float(abs(logits - model(source, target).data).max()),
+        "gradients": float(np.max(list(gradients))),
+    }
+
+
+def same_translations(lines):
+    ours, translator = runpy.run_path(str(FILE)), minitfm.load()
+    weights = ours["load_weights"](translator.folder / "model.safetensors")
+    sentences, search = translator.tokenizer.encode_all(lines), translator.search
+
+    def count(beam):
+        wanted = translator.search_ids(sentences, replace(search, beam=beam, lookahead=0))
+        return sum(ids == found(s, beam) for s, ids in zip(sentences, wanted, strict=True))
+
+    def found(sentence, beam):
+        limit, step = len(sentence) + 50, partial(ours["cached_step"], weights)
+        if beam == 1:
+            return ours["greedy"](weights, sentence, limit)
+        cache = ours["new_cache"](weights, sentence)
+        return ours["beam_search"](step, cache, beam, search.alpha, limit)
+
+    return {"greedy": count(1), "beam": count(search.beam), "of": len(lines)}
+
+
 def test_the_joined_file_has_the_packages_logits_gradients_and_translations():
-    assert all(gap < 1e-5 for gap in workshop.gaps(ENGLISH, GERMAN).values())
-    assert workshop.same_translations(ENGLISH) == {"greedy": 3, "beam": 3, "of": 3}
+    assert all(gap < 1e-5 for gap in gaps(ENGLISH, GERMAN).values())
+    assert same_translations(ENGLISH) == {"greedy": 3, "beam": 3, "of": 3}
 
 
 def test_it_runs_alone(tmp_path):
-    source = workshop.FILE.read_text(encoding="utf-8")
+    source = FILE.read_text(encoding="utf-8")
     assert not re.search(r"^(from|import) (minitfm|lessons|stage)", source, re.MULTILINE)
-    command = shutil.copy(workshop.FILE, tmp_path), "translate", ENGLISH[0]
+    command = shutil.copy(FILE, tmp_path), "translate", ENGLISH[0]
     done = python(*command, "--model", minitfm.load().folder, cwd=tmp_path)
     assert done.stdout.splitlines() == minitfm.load().translate(ENGLISH[:1], beam=1)
     lost = python(*command, cwd=tmp_path)
@@ -39,9 +83,11 @@ def test_it_runs_alone(tmp_path):
 
 
 @pytest.mark.full
-def test_it_trains_the_toy_task_from_nothing(monkeypatch):
+def test_it_trains_the_toy_task_from_nothing(tmp_path, monkeypatch):
     monkeypatch.setenv("OPENBLAS_NUM_THREADS", "1")
-    assert workshop.trained(seed=0)["percent"] >= 90
+    python("-m", "minitfm", "data", "toy", "--split-to", tmp_path)
+    printed = python(FILE, "train", tmp_path, "--seed", 0).stdout
+    assert float(re.findall(r"([\d.]+)% of 500", printed)[0]) >= 90
 
 
 @pytest.mark.full
