@@ -1,4 +1,7 @@
-"""Races of training steps. A step is forward, backward, clipping and Adam."""
+"""Races of training steps. A step is forward, backward, clipping and Adam.
+
+An earlier commit runs this file too, so what it may lack is imported only where it is used.
+"""
 
 import itertools
 import math
@@ -11,7 +14,6 @@ import numpy as np
 import minitfm
 from benchmarks.turns import Race, Turn, timed_steps
 from minitfm.data.batching import Examples
-from minitfm.data.synthetic import synthetic_batch
 from minitfm.data.tokenizer import Tokenizer
 from minitfm.data.windows import Windows
 from minitfm.machine import reuse_freed_memory, usable_cores
@@ -162,6 +164,8 @@ def with_threads(*workload) -> Iterator[Turn]:
 
 
 def toy() -> Race:
+    from minitfm.data.synthetic import synthetic_batch
+
     settings = presets.PRESETS["toy"]
     batch = synthetic_batch(settings.training.batch_tokens // 16, 16, settings.model.vocab_size)
     workload = "toy", {}, in_turns(itertools.repeat(batch), turns=9, steps=20)

@@ -1,4 +1,4 @@
-// Muon, as in training/muon.py, for a stack of matrices of one shape. cuBLAS does its products
+// Muon, as in optim/muon.py, for a stack of matrices of one shape. cuBLAS does its products
 // between these kernels. blockIdx.x is the matrix; in the flat buffers they lie `step` apart.
 
 // A block to a matrix: its momentum, and the look one step ahead, scaled to length 1 in x.

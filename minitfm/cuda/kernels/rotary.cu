@@ -1,4 +1,4 @@
-// RoPE, as in ops/attention_variants.py: (a, b) → (a cos − b sin, a sin + b cos). A warp takes a token.
+// RoPE, as in ops/rotary.py: (a, b) → (a cos − b sin, a sin + b cos). A warp takes a token.
 //
 // `cosines` and `sines` are [time, d_head / 2]. Backward is the same turn with a `direction` of −1.
 

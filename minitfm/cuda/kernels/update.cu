@@ -78,7 +78,7 @@ KERNEL judge(float* verdict, float* scaling, float* total_loss,
   *total_loss = 0;
 }
 
-// Adam, as in training/optimizers.py, or with no `means` plain descent. The first `decaying`
+// Adam, as in optim/optimizers.py, or with no `means` plain descent. The first `decaying`
 // weights are those of matrices. It leaves the gradient at zero for the next step to add to.
 KERNEL adam_or_sgd(float* weights, float* gradients, float* means, float* mean_squares,
                    int64 count, int64 decaying, const float* verdict,
