@@ -1,12 +1,13 @@
 """The run folder: what training writes, and all that is needed to use or resume a model.
 
-docs/runs.md describes the format. A release must open the folders of every earlier one, so a
+docs/training.md describes the format. A release must open the folders of every earlier one, so a
 new key needs a default that leaves its feature off. Any other change needs a new FORMAT, a
 migration in `read_config`, and a fixture in the tests.
 """
 
 import json
 import math
+import re
 import zlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -317,11 +318,20 @@ def _settings_in(config: dict[str, Any], family: type[Task]) -> Settings:
 
 
 def folder_for(out: str | Path | None, name: str, resume: bool) -> RunFolder:
-    """`out`, or the first free one of runs/NAME, runs/NAME-2, ...; to resume, the last taken."""
+    """`out`, or the first free one of runs/NAME, runs/NAME-2, ...; to resume, the last saved."""
     if out:
         return RunFolder(Path(out).expanduser())
+    for run in reversed(saved_runs()) if resume else ():
+        if re.fullmatch(rf"{re.escape(name)}(-\d+)?", run.path.name):
+            return run
     taken, free, number = None, Path("runs", name), 1
     while not is_empty(free):
         number += 1
         taken, free = free, Path("runs", f"{name}-{number}")
-    return RunFolder(taken if resume and taken else free)
+    return RunFolder(taken if resume and taken else free)  # it was stopped before its first save
+
+
+def saved_runs() -> list[RunFolder]:
+    """Those under runs/ that can be resumed, in the order of their last saves."""
+    runs = [run for path in Path("runs").glob("*") if (run := RunFolder(path)).resume.exists()]
+    return sorted(runs, key=lambda run: run.resume.stat().st_mtime)

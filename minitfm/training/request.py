@@ -11,7 +11,7 @@ from typing import Any
 from minitfm.data.corpus import Corpus
 from minitfm.errors import InputError
 from minitfm.runs import presets
-from minitfm.runs.folder import RunFolder, folder_for
+from minitfm.runs.folder import RunFolder, folder_for, saved_runs
 from minitfm.runs.load import find, task_in
 from minitfm.runs.own_code import KINDS, Code, code_of, keywords_of
 from minitfm.runs.settings import Settings
@@ -112,8 +112,7 @@ class Request:
 
 def _latest_run() -> RunFolder:
     """Of runs/NAME, runs/NAME-2 and so on. Among other names, the user has to choose."""
-    runs = [run for path in Path("runs").glob("*") if (run := RunFolder(path)).resume.exists()]
-    runs.sort(key=lambda run: run.resume.stat().st_mtime)
+    runs = saved_runs()
     if len({re.sub(r"-\d+$", "", run.path.name) for run in runs}) == 1:
         return runs[-1]
     example = own_command("train", "--resume", "--out", runs[-1].path if runs else "RUN")

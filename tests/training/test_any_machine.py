@@ -174,3 +174,12 @@ def test_a_run_folder_with_an_impossible_value_is_called_damaged(tmp_path, file,
         minitfm.load(folder.path)
         train_small(folder.path, steps=2, max_length=12, resume=True)
         folder.read_seen()
+
+
+def test_resuming_takes_the_run_saved_last_whatever_numbers_are_missing(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for second, name in enumerate(["z", "z-3", "zebra"]):
+        (run := RunFolder(tmp_path / "runs" / name)).path.mkdir(parents=True)
+        run.resume.touch()
+        os.utime(run.resume, (second, second))
+    assert folder_for(None, "z", resume=True).path.name == "z-3"
