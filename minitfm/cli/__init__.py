@@ -6,6 +6,7 @@ exit status. Only the chosen one is imported, so that a command starts quickly.
 
 import argparse
 import errno
+import gc
 import importlib
 import io
 import os
@@ -57,6 +58,8 @@ def main(argv: Sequence[str] | None = None) -> int:
             warnings.showwarning = lambda message, *_: _say(f"Warning: {message}")
             status = _dispatch(argv)
         sys.stdout.flush()
+        if is_whole_process:
+            gc.freeze()  # or Python would search every object for cycles, only to exit
         return status
     except CodeNeeded as error:
         return _refuse(

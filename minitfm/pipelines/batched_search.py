@@ -21,7 +21,7 @@ from minitfm.parallel.threads import workers_for
 from minitfm.pipelines.kernels import on_kernels
 
 # Source tokens times the beam, in one batch of the search. A GPU wants few, large batches.
-TOKENS_AT_ONCE = {"cpu": 12288, "cuda": 16_384}
+TOKENS_AT_ONCE = {"cpu": 8192, "cuda": 16_384}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -125,6 +125,6 @@ def similar_lengths(sources: list[list[int]], budget: int) -> Iterator[list[int]
     """Row numbers in batches of about `budget` tokens, longest first."""
     rows, first = sorted(range(len(sources)), key=lambda row: -len(sources[row])), 0
     while first < len(rows):
-        count = max(1, budget // max(len(sources[rows[first]]), 16))  # short ones still need cache
+        count = max(1, budget // max(len(sources[rows[first]]), 14))  # short ones still need cache
         yield rows[first : first + count]
         first += count

@@ -7,7 +7,7 @@ from minitfm.runs.settings import Settings
 
 BYTES_A_TOKEN = 8  # of both languages for each target token, at about 4 bytes a subword
 EPOCHS = 20  # the length of a run that has no budget
-FEWEST_PAIRS = 2000  # for a budget to count. Its rules were tried on no fewer than 5,000
+FEWEST_PAIRS = 2000  # for a budget to count: its rules are not meant for less
 PASSES_TO_FILL = 10  # a model suits as much text as the run could read this many times
 ENOUGH_STEPS = 3500  # a run that would have fewer takes smaller batches
 RATE, EPOCHS_REMEMBERED = 4e-3, 4
@@ -38,7 +38,7 @@ def default_settings(pairs: int, epoch: float, budget: float = 0) -> Settings:
         "layers": 2 if size < 3e5 else 3 if size < 10e6 else 4 if size < 400e6 else 6,
         "dropout": 0.2 if size < 3e5 else 0.1 if size < 3e6 else preset.model.dropout,
     }
-    if budget and preset is PRESETS["tiny"]:  # none of this was tried on a wider model
+    if budget and preset is PRESETS["tiny"]:  # these values suit only a narrow model
         batch = min(batch, 256 * max(round(budget / ENOUGH_STEPS / 256), 3))
         steps = math.ceil(budget / batch)
         rates = next(rates for epochs, rates in UP_TO_EPOCHS.items() if budget <= epochs * epoch)

@@ -94,8 +94,7 @@ PRESETS: dict[str, Settings] = {
     ),
 }
 
-# LoRA takes these times the usual rate, for a published model and for one of ours. Of 1, 4 and 10,
-# the second validated best on 2,000 Tatoeba pairs. The first was not tuned.
+# LoRA takes these times the usual rate, for a published model and for one of ours.
 LORA_RATES = 10, 4
 # A published model is some fifty times the size of ours, so it gets few steps, and small ones.
 PUBLISHED_RECIPE = DEFAULTS.changed(
