@@ -10,6 +10,8 @@ from collections.abc import Iterable
 from pathlib import Path
 from statistics import median
 
+import numpy as np
+
 from benchmarks import bundle, cards, gpu, record, table3
 from benchmarks.paper_bleu import PUBLISHED, TEST_SETS
 from minitfm import InputError
@@ -30,11 +32,11 @@ def speed_table(races: Iterable[dict]) -> str:
     def cells(race: dict, name: str) -> list[str]:
         found, is_ours = race["contenders"][name], name == "minitfm"
         seconds, megabytes = found["seconds"], found["megabytes"]
-        spread = (max(seconds) - min(seconds)) / 2 / median(seconds)
+        low, middle, high = np.quantile(seconds, [0.25, 0.5, 0.75])
         return [
             race["work"] if is_ours else "",
             name,
-            f"{median(seconds):.3g}" + (f" ±{spread:.0%}" if len(seconds) > 1 else ""),
+            f"{middle:.3g}" + (f" ±{(high - low) / 2 / middle:.0%}" if len(seconds) > 1 else ""),
             "" if is_ours else f"**{speed_ratio(race, name):.2f}×**",
             f"{megabytes:,}" if megabytes else "",
         ]

@@ -19,17 +19,22 @@ Contender = Callable[[], Iterator[Turn]]
 Race = dict[str, Contender]  # by name, and minitfm comes first
 
 
-def peak_megabytes(process: int | str = "self") -> float:
-    """The most resident memory that a living process has held, plus that of its forks. Linux only.
+def megabytes_in(file: Path, field: str) -> float:
+    return int(file.read_text().partition(f"{field}:")[2].split()[0]) * 1024 / 1e6
 
-    getrusage would not do: there a child starts with the peak of its parent.
+
+def peak_megabytes(process: int | str = "self") -> float:
+    """The most that a living process has held, plus what its forks do not share. Linux only.
+
+    getrusage would not do: there a child starts with the peak of its parent. A fork's memory now
+    stands for its peak, since minitfm has the allocator keep what is freed.
     """
     folder = Path(f"/proc/{process}")
-    children = (folder / "task" / folder.resolve().name / "children").read_text().split()
-    command = (folder / "cmdline").read_bytes()
-    forks = [pid for pid in children if Path(f"/proc/{pid}/cmdline").read_bytes() == command]
-    kilobytes = int((folder / "status").read_text().partition("VmHWM:")[2].split()[0])
-    return kilobytes * 1024 / 1e6 + sum(map(peak_megabytes, forks))
+    pids = (folder / "task" / folder.resolve().name / "children").read_text().split()
+    children, command = [Path("/proc", pid) for pid in pids], (folder / "cmdline").read_bytes()
+    forks = [child for child in children if (child / "cmdline").read_bytes() == command]
+    unshared = sum(megabytes_in(fork / "smaps_rollup", "Private_Dirty") for fork in forks)
+    return megabytes_in(folder / "status", "VmHWM") + unshared
 
 
 def timed(work: Callable, *arguments: object) -> tuple[float, object]:
