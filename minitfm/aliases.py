@@ -56,7 +56,7 @@ NAMES = {  # by how they begin
     ("nll_loss",): "Give the logits to cross_entropy",
     ("scatter", "index_"): "Index it, as in x[rows, columns] = values",
 }
-OTHERWISE = "docs/pytorch.md lists what there is"
+OTHERWISE = "docs/api.md lists what there is"
 
 
 def missing(holder: str, name: str) -> NoReturn:

@@ -12,21 +12,23 @@ from benchmarks import report
 from minitfm.tensors.functions import FUNCTIONS
 
 ROOT = Path(__file__).parent.parent
-API = (ROOT / "docs" / "api.md").read_text(encoding="utf-8")
+API, _, PYTORCH = (ROOT / "docs/api.md").read_text("utf-8").partition("## Coming from PyTorch")
+EXAMPLES = API + PYTORCH + (ROOT / "docs/looking-inside.md").read_text("utf-8")
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
-@pytest.mark.parametrize("example", re.findall(r"```python\n(.*?)```", API, re.DOTALL), ids=len)
+@pytest.mark.parametrize(
+    "example", re.findall(r"```python\n(.*?)```", EXAMPLES, re.DOTALL), ids=len
+)
 def test_the_api_examples_hold(example):
     assert "assert " in example
     exec(example, {})
 
 
-def test_the_page_for_pytorch_users_runs_and_lists_every_word():
-    page = (ROOT / "docs" / "pytorch.md").read_text(encoding="utf-8")
-    exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], {})
+def test_every_pytorch_function_is_listed():
     words = set()
-    for place, names in re.findall(r"^\| (.*) \| (`.*`) \|$", page.partition("# The voc")[2], re.M):
+    tables = PYTORCH.partition("# PyTorch functions")[2]
+    for place, names in re.findall(r"^\| (.*) \| (`.*`) \|$", tables, re.M):
         names = re.findall(r"`(\w+)`", names)
         if place.startswith("`"):
             holder = functools.reduce(getattr, place.strip("`").split("."), minitfm)
@@ -61,3 +63,25 @@ def test_links_lead_somewhere(page):
 def test_generated_text_is_current():
     for path, text in report.generated().items():
         assert path.read_text(encoding="utf-8") == text, "run python -m benchmarks.report"
+
+
+def test_the_manual_is_short_and_the_readme_lists_it():
+    readme, *manual = (page.read_text(encoding="utf-8") for page in PAGES)
+    assert len(manual) <= 14 and sum(len(text.split()) for text in manual) <= 24_000
+    assert all(f"](docs/{page.name}) |" in readme for page in PAGES[1:])
+
+
+def test_the_readme_shows_a_real_translation():
+    readme = PAGES[0].read_text(encoding="utf-8")
+    english, german = re.search(r'translate --text "(.*)"\n(.*)\n```', readme).groups()
+    assert minitfm.load().translate([english]) == [german]
+
+
+def test_the_manual_names_only_flags_that_exist():
+    sources = [*ROOT.glob("minitfm/cli/**/*.py"), *ROOT.glob("benchmarks/*.py")]
+    sources += [ROOT / "lessons/check.py", ROOT / "lessons/book/__main__.py"]
+    code = "".join(path.read_text(encoding="utf-8") for path in sources)
+    others = {"--help", "--no-split", "--requeue", "--signal", "--model", "--output_dir"}
+    for page in PAGES:
+        flags = set(re.findall(r"(?<![\w#-])--[a-z][\w-]+", page.read_text(encoding="utf-8")))
+        assert {flag for flag in flags - others if f'"{flag}"' not in code} == set(), page.name

@@ -76,7 +76,7 @@ def _numpy_call(function: Callable[..., Any], name: str, arguments: Any, setting
     is_smooth = is_float(getattr(first, "dtype", int)) and not name.endswith("_like")
     if is_smooth and recording.get() and any(x.requires_grad for x in tensors):
         raise TypeError(
-            f"np.{name} would lose this tensor's gradient. If docs/pytorch.md lists it, write "
+            f"np.{name} would lose this tensor's gradient. If docs/api.md lists it, write "
             f"minitfm.{OUR_NAMES.get(name, name)}(...). For the values alone, pass x.detach()."
         )
     return result

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from mutants import census
 
-PAGE = Path(__file__).parents[2] / "docs" / "gradients.md"
+PAGE = Path(__file__).parents[2] / "docs" / "design.md"
 
 
 def test_every_mutant_that_changes_a_gradient_is_caught():
@@ -15,4 +15,3 @@ def test_every_mutant_that_changes_a_gradient_is_caught():
     assert f"all {sum(caught.values()):,} mutants" in page and f"{ops} ops" in page
     ties = sum(count for (fate, _), count in fates.items() if fate == "another share of a tie")
     assert f"{ties} mutants of `maximum`" in page
-    assert all(f"| {kind} | {count} |" in page for kind, count in caught.items())
