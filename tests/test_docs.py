@@ -1,6 +1,8 @@
 """The manual says what the code does."""
 
+import argparse
 import functools
+import importlib
 import inspect
 import re
 from pathlib import Path
@@ -9,6 +11,7 @@ import pytest
 
 import minitfm
 from benchmarks import report
+from minitfm.cli import COMMANDS
 from minitfm.tensors.functions import FUNCTIONS
 
 ROOT = Path(__file__).parent.parent
@@ -78,10 +81,16 @@ def test_the_readme_shows_a_real_translation():
 
 
 def test_the_manual_names_only_flags_that_exist():
-    sources = [*ROOT.glob("minitfm/cli/**/*.py"), *ROOT.glob("benchmarks/*.py")]
-    sources += [ROOT / "lessons/check.py", ROOT / "lessons/book/__main__.py"]
-    code = "".join(path.read_text(encoding="utf-8") for path in sources)
-    others = {"--help", "--no-split", "--requeue", "--signal", "--model", "--output_dir"}
+    parser = argparse.ArgumentParser(conflict_handler="resolve")
+    for command in COMMANDS:
+        importlib.import_module(f"minitfm.cli.{command}").add_arguments(parser)
+    scripts = ["benchmarks/__main__.py", "lessons/check.py", "lessons/book/__main__.py"]
+    known = " ".join((ROOT / script).read_text(encoding="utf-8") for script in scripts)
+    known += " ".join(parser._option_string_actions)
+    known += " --requeue --signal --model --output_dir"  # those of sbatch and of CTranslate2
+
+    def flags_in(text):
+        return set(re.findall(r"(?<![\w#-])--[a-z][\w-]+", text))
+
     for page in PAGES:
-        flags = set(re.findall(r"(?<![\w#-])--[a-z][\w-]+", page.read_text(encoding="utf-8")))
-        assert {flag for flag in flags - others if f'"{flag}"' not in code} == set(), page.name
+        assert flags_in(page.read_text(encoding="utf-8")) - flags_in(known) == set(), page.name
