@@ -38,6 +38,14 @@ def test_a_gain_is_kept_and_shown_before_and_after(cli, start):
     assert stored("tuned", "model.safetensors") != stored(start, "model.safetensors")
 
 
+def test_a_hundred_pairs_do_not_make_the_bundled_model_forget(tmp_path):
+    pairs, general = list(minitfm.load_corpus("toy").train)[:100], ["Where is the nearest hotel?"]
+    general += ["This website is very useful.", "I bought a new computer yesterday."]
+    options = {"init": "bundled", "out": tmp_path / "run", "quiet": True, "keep": "last"}
+    tuned = minitfm.train(write_corpus(tmp_path, pairs), **options)
+    assert tuned.translate(general) == minitfm.load().translate(general)
+
+
 def test_a_ruinous_rate_leaves_the_start_even_after_resuming(cli, start):
     for steps in (5, 10):
         said = tuned(cli, start, "--steps", steps, "--set", "learning_rate=3", "--resume")

@@ -20,7 +20,8 @@ from minitfm.runs.tasks.validation import BATCH_TOKENS, MOST_EXAMPLES, Validator
 
 Warn = Callable[[str], None]
 Known = Mapping[str, Any]  # the record of each model's data, by its fingerprint
-FINE_TUNING_RATE = 1.5e-3  # of 5e-4, this and 3e-3, it validated best on 2,000 Tatoeba pairs
+# At the higher rate, a corpus of fewer tokens than this makes the model forget what it knew.
+FINE_TUNING_RATES, ENOUGH_TO_FINE_TUNE = (2e-4, 1.5e-3), 20_000
 
 
 class Stored(NamedTuple):
@@ -143,15 +144,17 @@ class Task:
 
     def fine_tuning(self, start: Stored) -> Recipe:
         """A few epochs at a low rate, validated often, since a small corpus is soon overlearned."""
+        tokens = self.tokens_in(self.data.train, start.settings.model)
         if start.is_large:  # each step and each validation is dear
             recipe, epochs, gap = self.published_settings(start.settings.model).training, 3, 25
         else:  # with less smoothing than it had, its loss would fall even if it learned nothing
             kept = {key: start.settings.flat()[key] for key in ("smoothing", "casual_typing")}
-            gentler = {"learning_rate": FINE_TUNING_RATE, "log_every": 10}
+            lowest, highest = FINE_TUNING_RATES
+            rate = max(lowest, highest * min(tokens / ENOUGH_TO_FINE_TUNE, 1))
+            gentler = {"learning_rate": round(rate, 5), "log_every": 10}
             recipe = self.defaults().changed(kept | gentler).training
             epochs, gap = 10, 10
-        tokens = epochs * self.tokens_in(self.data.train, start.settings.model)
-        steps = clamp(round(tokens / recipe.batch_tokens, -1), 50, recipe.steps)
+        steps = clamp(round(epochs * tokens / recipe.batch_tokens, -1), 50, recipe.steps)
         every = clamp(round(steps / 10, -1), gap, recipe.validate_every)
         return replace(recipe, steps=steps, validate_every=every)
 
