@@ -33,7 +33,7 @@ def races(scratch: Path) -> dict[str, tuple[str, Callable[[], Race]]]:
         "lines": ("Translating 20,000 short lines", partial(decoding.short_lines, scratch)),
         "sentence": ("`minitfm translate --text`", decoding.one_sentence),
         "gpt2": ("100 tokens from GPT-2", partial(decoding.gpt2, tokens=100)),
-        "corpus": ("Starting on 4.5 million pairs", partial(scale.large_corpus, scratch)),
+        "corpus": ("Start-up on 4.5 million pairs", partial(scale.large_corpus, scratch)),
     }
 
 

@@ -112,14 +112,16 @@ def headlines() -> str:
         ],
         [
             "Translating",
-            f"{speed_ratio(beam, 'CTranslate2'):.2f} times as fast as CTranslate2, a C++ engine",
+            f"Takes {1 / speed_ratio(beam, 'CTranslate2'):.1f} times as long as CTranslate2, "
+            "a C++ engine",
         ],
         [
             "Everyday sentences that the bundled translator gets right",
-            f"{bundle.right_among(record.load('bundle')['everyday'])}, in a model-labelled list",
+            f"{bundle.right_among(record.load('bundle')['everyday'])}. They are model-labelled: a "
+            "language model wrote the right answers",
         ],
         [
-            "Translation quality after 50 minutes on image captions",
+            "Translation quality after 50 minutes of training on Multi30k",
             f"{multi30k['test_sets']['test2016']['paper']:.1f} BLEU (higher is better), where a "
             f"published model of the same size has {PUBLISHED:.1f}",
         ],

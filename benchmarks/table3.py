@@ -44,8 +44,8 @@ def table(results: dict) -> str:
         setting = ", ".join(f"`{key}={value}`" for key, value in change.items())
         theirs = [like, f"{perplexity:.2f}", f"{bleu:.1f}", f"**{bleu - PAPERS_BASE[1]:+.1f}**"]
         rows.append([row, setting, *ours(run), *theirs])
-    header = ["row", "ours", "parameters", "perplexity", "BLEU", "change", "p"]
-    header += ["the paper's", "perplexity", "BLEU", "change"]
+    header = ["row", "ours", "parameters", "our perplexity", "our BLEU", "our change", "p"]
+    header += ["the paper's", "its perplexity", "its BLEU", "its change"]
     return (
         f"{record.table(header, rows)}\n\nOur BLEU is sacreBLEU (`{seeds[0]['signature']}`) with "
         f"beam {seeds[0]['beam']}, on the {seeds[0]['sentences']:,} validation pairs. Over the "

@@ -171,7 +171,7 @@ def toy() -> Race:
     workload = "toy", {}, in_turns(itertools.repeat(batch), turns=9, steps=20)
     return {
         "minitfm": partial(ours, *workload),
-        "minitfm with threads for processes": partial(with_threads, *workload),
+        "minitfm with threads instead of processes": partial(with_threads, *workload),
     }
 
 

@@ -2,10 +2,11 @@
 
 from argparse import ArgumentParser, Namespace
 
-from minitfm.cli.options import add_architecture
+from minitfm.errors import InputError
 from minitfm.pipelines.translator import Translator
 from minitfm.pretrained.export import export
 from minitfm.runs.load import load
+from minitfm.runs.own_code import CodeNeeded
 from minitfm.terminal import show
 
 
@@ -15,11 +16,15 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--out", required=True, metavar="DIR", help="a new or empty folder")
     about = "write only the adapters of a run with lora_rank, as the folder that peft loads"
     parser.add_argument("--adapter", action="store_true", help=about)
-    add_architecture(parser)
 
 
 def run(arguments: Namespace) -> int:
-    loaded = load(arguments.model, architecture=arguments.architecture)
+    try:
+        loaded = load(arguments.model)
+    except CodeNeeded as error:
+        raise InputError(
+            f"{arguments.model} runs code of your own, which cannot be exported."
+        ) from error
     folder = export(loaded, arguments.out, arguments.adapter)
     kind = "AutoModelForSeq2SeqLM" if isinstance(loaded, Translator) else "AutoModelForCausalLM"
     if arguments.adapter:

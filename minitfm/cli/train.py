@@ -77,17 +77,23 @@ def add_training_arguments(parser: ArgumentParser) -> None:
     )
 
 
-def list_settings(preset: str) -> None:
-    settings = presets.named(preset)
+def list_settings(arguments: Namespace) -> None:
+    if arguments.data or arguments.init or arguments.resume:
+        raise InputError(
+            "--list-settings shows a preset, so give it only --preset and --set. A run's own "
+            "settings depend on its data, and are in its config.json."
+        )
+    preset = arguments.preset or "tiny"
+    settings = presets.named(preset).changed(settings_in(arguments))
     print(f"The settings of --preset {preset}. Name another preset for its own.", file=sys.stderr)
     for key, meaning in settings.meanings().items():
-        assignment = f"{key}={settings.flat()[key]}".lower()
+        assignment = f"{key}={settings.flat()[key]}"
         print(f"{assignment:26} {meaning}")
 
 
 def run(arguments: Namespace) -> int:
     if arguments.list_settings:
-        list_settings(arguments.preset or "tiny")
+        list_settings(arguments)
         return 0
     keys = "data", "pair", "encoding", "out", "preset", "init", "resume", "device"
     request = Request(

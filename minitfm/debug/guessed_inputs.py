@@ -72,7 +72,7 @@ class Guessed:
                 reports = [case.check(device) for case in self.cases]
         except GradientError as error:
             raise GradientError(
-                f"{error}. If it is not meant for such inputs: {self.advice}"
+                f"{error}. The inputs were guessed, and may not suit it. {self.advice}"
             ) from None
         reports[0].slopes = sum(report.slopes for report in reports)
         return reports[0]

@@ -93,7 +93,7 @@ def as_picture(comparison: Any) -> Any:
         curves = [folder.read_metrics() for folder in folders]
         groups[printable(label)] = (curves, [scores[run] for run in group["runs"]])
     are_alike = len({(r["tokenizer"], r["settings"].get("data")) for r in comparison.rows}) == 1
-    title = "In training" + ", not comparable" * (not are_alike)
+    title = "Validation during training" + ", not comparable" * (not are_alike)
     return comparison_picture(groups, title, AXES[key])
 
 

@@ -27,12 +27,14 @@ class Recipe:
 
     steps: int = setting(100_000, "the length of the run in steps, if minutes is 0")
     minutes: float = setting(0.0, "the length of the run in minutes, from its first step")
-    token_budget: int = setting(0, "the length of the run in target tokens; the defaults follow it")
+    token_budget: int = setting(
+        0, "the length of the run in target tokens; the defaults are chosen from it"
+    )
     architecture: str = setting("default", "your own model, as FILE.py:Class", built_in=["default"])
     seed: int = setting(0, "seeds the initial weights, the data order and dropout", below=2**63)
     batch_tokens: int = setting(25_000, "the batch size, in target tokens", least=1)
     accumulate: int = setting(
-        1, "gradient accumulation: the fewest micro-batches in a step", least=1
+        1, "micro-batches in a step, for gradient accumulation; raised if needed", least=1
     )
     optimizer: str = setting(
         "adam", "adam, muon, sgd, or your own FILE.py:Class", built_in=["adam", "muon", "sgd"]

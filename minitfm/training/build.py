@@ -182,6 +182,8 @@ def _announce(model: Any, plan: Plan, epoch_tokens: int, reporter: Reporter) -> 
     if recipe.lora_rank:
         learned = sum(p.data.size for p in model.parameters() if p.requires_grad)
         reporter.note(f"LoRA: only the {learned:,} in adapters of rank {recipe.lora_rank} learn")
+    rate = f"{recipe.learning_rate:g}" if recipe.learning_rate else "as in the paper"
+    reporter.note(f"Optimizer: {recipe.optimizer}, peak learning rate {rate}")
     minutes = f"{recipe.minutes:g} minute{'s' * (recipe.minutes != 1)}"
     budget = counted(recipe.steps, "step") if recipe.steps else minutes
     epoch = counted(-(-epoch_tokens // recipe.batch_tokens), "step")

@@ -75,7 +75,8 @@ def _mosaic(weights: np.ndarray) -> np.ndarray:
 
 def _label(axes: Axes, attention: Any, with_tokens: bool) -> None:
     axes.set_title(attention.kind, loc="left", weight="bold", pad=22, parse_math=False)
-    axes.set(ylabel="token that looks (query)", xlabel="token looked at (key)")
+    row = "token being predicted" if attention.kind == "cross-attention" else "token that looks"
+    axes.set(ylabel=f"{row} (query)", xlabel="token looked at (key)")
     above, beside = axes.secondary_xaxis("top"), axes.secondary_yaxis("right")
     for inner, outer, tokens, numbers, name, angle in [
         (axes.xaxis, above, attention.keys, attention.heads, "head", 90),

@@ -66,7 +66,7 @@ def comparison_picture(
     curves.set(xlabel="step", ylabel="validation loss (nats)")
     curves.xaxis.get_major_locator().set_params(integer=True)
     curves.set_title(title, loc="left", size=10)
-    dots.set_title("On the same data", loc="left", size=10)
+    dots.set_title("Final score", loc="left", size=10)
     is_seeded = any(len(scores) > 1 for _, scores in groups.values())
     dots.set(xlabel=measure + "\nfor each seed, and their mean" * is_seeded)
     dots.set_yticks(range(len(groups)), list(groups), parse_math=False)

@@ -122,3 +122,9 @@ def test_python_m_works_in_an_ascii_locale():
         env={"LC_ALL": "C", "PYTHONCOERCECLOCALE": "0", "PYTHONUTF8": "0"},
     )
     assert "Männer" in run.stdout.decode() and run.stderr == b""
+
+
+def test_the_list_of_settings_shows_no_value_that_the_command_would_not_use(cli):
+    assert "heads=8 " in cli("train", "--list-settings", "--set", "heads=8").out
+    refused = cli("train", "--list-settings", "--init", "bundled")
+    assert refused.status == 2 and not refused.out and "config.json" in refused.err

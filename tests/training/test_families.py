@@ -93,7 +93,7 @@ def test_train_ends_with_a_command_that_works_and_resumes_by_itself(cli, tmp_pat
     (tmp_path / "book.txt").write_text(TEXT, encoding="utf-8")
     flags = [word for key, value in SMALL.items() for word in ("--set", f"{key}={value}")]
     first = cli("train", "book.txt", "--preset", preset, "--steps", 2, *flags)
-    assert first.status == 0 and "by heart" in first.err
+    assert first.status == 0 and "memorised" in first.err
     suggested = cli(*shell_words(first.out.splitlines()[-1])[3:])
     assert suggested.status == 0 and suggested.out.strip()
     assert "after step 2" in cli("train", "book.txt", "--resume", "--steps", 4).err

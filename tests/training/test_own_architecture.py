@@ -65,7 +65,7 @@ def test_every_command_refuses_the_run_and_gives_a_command_that_works(cli, tmp_p
         assert (refused.status, refused.out) == (2, "")
         _, *suggested = shell_words(refused.err.splitlines()[-1])
         assert suggested[-1] == ALIBI and cli(*suggested, stdin=b"The dog.\n").status == 0
-    assert "own" in cli("export", "run", "--out", "marian", "--architecture", ALIBI).err
+    assert "cannot be exported" in cli("export", "run", "--out", "marian").err
 
 
 def test_the_file_that_a_folder_names_is_never_run(tmp_path):

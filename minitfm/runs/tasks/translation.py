@@ -127,7 +127,7 @@ class Translation(Task):
         if not self.data.pair and reads_better_reversed(self.open(*start), self.data.val):
             raise InputError(
                 f"{name} translates these pairs the other way round. Give --pair 2,1, or if you "
-                "mean to turn the model, --pair 1,2."
+                "mean to train it in the opposite direction, --pair 1,2."
             )
         if start.data and (change := other_languages(name, start.data.languages, languages)):
             warn(change)
