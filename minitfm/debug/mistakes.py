@@ -49,8 +49,6 @@ def kind_of_mistake(
     for side, is_there in (("below", values < 0), ("above", values > 0)):
         if 0 < len(wrong) < len(places) and np.array_equal(wrong, np.flatnonzero(is_there)):
             return f"it is wrong only where the input is {side} 0"
-    return (
-        "it is right for only some elements"
-        if 0 < len(wrong) < len(places)
-        else "check the formula"
-    )
+    if 0 < len(wrong) < len(places):
+        return "it is right for only some elements"
+    return "check the formula"

@@ -51,9 +51,7 @@ class KVCache:
         """Keeps these rows, in this order: the hypotheses that the search goes on with."""
         rows = to_numpy(rows)
         for name, stored in self.growing.items():
-            if not np.array_equal(
-                rows, np.arange(len(stored))
-            ):  # in greedy search, they seldom move
+            if not np.array_equal(rows, np.arange(len(stored))):  # else they are in place
                 self.growing[name] = stored[rows]
 
     def select_sentences(self, kept: Array) -> None:

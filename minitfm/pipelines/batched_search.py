@@ -31,8 +31,7 @@ class SearchConfig:
     beam: int = setting(4, "the beam size; 1 is greedy search", least=1, below=1000)
     alpha: float = setting(0.6, "the length penalty; higher gives longer translations", below=10)
     lookahead: int = setting(
-        0,
-        "stop if no hypothesis could overtake the best in this many more tokens; 0 is off",
+        0, "stop if no hypothesis could overtake the best in this many more tokens; 0 is off"
     )
     max_length: int = setting(
         256, "the most tokens in a sentence; longer pairs are not trained on", least=1

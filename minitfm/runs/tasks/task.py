@@ -20,8 +20,8 @@ from minitfm.runs.tasks.validation import BATCH_TOKENS, MOST_EXAMPLES, Validator
 
 Warn = Callable[[str], None]
 Known = Mapping[str, Any]  # the record of each model's data, by its fingerprint
-# At the higher rate, a corpus of fewer tokens than this makes the model forget what it knew.
-FINE_TUNING_RATES, ENOUGH_TO_FINE_TUNE = (2e-4, 1.5e-3), 20_000
+# The rate grows with the corpus, since a high one on little text erases what the model knew.
+FINE_TUNING_RATES, TOKENS_FOR_THE_HIGHEST = (2e-4, 1.5e-3), 20_000
 
 
 class Stored(NamedTuple):
@@ -150,7 +150,7 @@ class Task:
         else:  # with less smoothing than it had, its loss would fall even if it learned nothing
             kept = {key: start.settings.flat()[key] for key in ("smoothing", "casual_typing")}
             lowest, highest = FINE_TUNING_RATES
-            rate = max(lowest, highest * min(tokens / ENOUGH_TO_FINE_TUNE, 1))
+            rate = max(lowest, highest * min(tokens / TOKENS_FOR_THE_HIGHEST, 1))
             gentler = {"learning_rate": round(rate, 5), "log_every": 10}
             recipe = self.defaults().changed(kept | gentler).training
             epochs, gap = 10, 10
