@@ -36,12 +36,13 @@ def speed_table(races: Iterable[dict]) -> str:
         return [
             race["work"] if is_ours else "",
             name,
-            f"{middle:.3g}" + (f" ±{(high - low) / 2 / middle:.0%}" if len(seconds) > 1 else ""),
+            f"{middle:#.3g}".rstrip("."),
+            f"{(high - low) / 2 / middle:.0%}" if len(seconds) > 1 else "",
             "" if is_ours else f"**{speed_ratio(race, name):.2f}×**",
             f"{megabytes:,}" if megabytes else "",
         ]
 
-    header = ["work", "done by", "seconds", "minitfm's speed against it", "peak MB"]
+    header = ["work", "done by", "seconds", "±", "minitfm's speed against it", "peak MB"]
     return record.table(header, [cells(race, n) for race in races for n in race["contenders"]])
 
 

@@ -22,5 +22,5 @@ def test_a_ratio_is_that_of_the_times_beside_it():
         "rival": {"seconds": [9, 1, 3], "megabytes": None},
     }
     *_, ours, theirs = report.speed_table([{"work": "w", "contenders": contenders}]).splitlines()
-    assert ours == "| w | minitfm | 2 ±25% |  | 1,500 |"
-    assert theirs == "|  | rival | 3 ±67% | **1.50×** |  |"
+    assert ours == "| w | minitfm | 2.00 | 25% |  | 1,500 |"
+    assert theirs == "|  | rival | 3.00 | 67% | **1.50×** |  |"
