@@ -29,13 +29,12 @@ def beam_search_breakdown() -> dict[str, float]:
     """The seconds in each part, on one core, for Multi30k's validation sentences."""
     translator, spent = minitfm.load(), Counter(dict.fromkeys(PARTS, 0.0))
     lines = list(minitfm.load_corpus("multi30k").val.sources)
+    vocab_size = len(translator.tokenizer)
 
     def with_timer(part: str, function: Callable) -> Callable:
         def timed_function(*arguments: object) -> object:
             seconds, result = timed(function, *arguments)
-            is_output = part.endswith("products") and result[0].shape[-1] == len(
-                translator.tokenizer
-            )
+            is_output = part.endswith("products") and result[0].shape[-1] == vocab_size
             spent["the output layer's matrix product" if is_output else part] += seconds
             return result
 

@@ -55,9 +55,8 @@ def with_transformers(folder: Path, batch_size: int, device: str = "cpu") -> Tra
 
 
 def with_ctranslate2(folder: Path, batch_size: int) -> Translate:
-    sys.modules["torch"] = sys.modules["transformers"] = (
-        None  # it would load them, and needs neither
-    )
+    # CTranslate2 would import these two, which it needs only to convert a model.
+    sys.modules["torch"] = sys.modules["transformers"] = None
     import ctranslate2
     import sentencepiece
 

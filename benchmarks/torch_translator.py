@@ -4,7 +4,6 @@ It is set up as someone who wanted speed would: time-major, so that attention tr
 a causal flag that lets it use its fused attention; no dropout beyond the paper's; fused Adam.
 """
 
-import contextlib
 import functools
 import math
 
@@ -129,13 +128,9 @@ def make_adam(model: nn.Module, learning_rate: float) -> torch.optim.Adam:
     return torch.optim.Adam(model.parameters(), learning_rate, (0.9, 0.98), 1e-9, fused=True)
 
 
-def train_step(
-    model, optimizer, batch, smoothing: float, clip: float, bf16: bool = False
-) -> torch.Tensor:
+def train_step(model, optimizer, batch, smoothing: float, clip: float) -> torch.Tensor:
     optimizer.zero_grad()
-    device = model.positions.device
-    with torch.autocast(device.type, torch.bfloat16) if bf16 else contextlib.nullcontext():
-        loss = model.loss(*(torch.from_numpy(ids).to(device) for ids in batch), smoothing)
+    loss = model.loss(*map(torch.from_numpy, batch), smoothing)
     loss.backward()
     nn.utils.clip_grad_norm_(model.parameters(), clip, foreach=True)
     optimizer.step()

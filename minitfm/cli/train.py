@@ -67,10 +67,11 @@ def add_training_arguments(parser: ArgumentParser) -> None:
     )
 
     parser.formatter_class = RawDescriptionHelpFormatter
+    meanings = presets.TINY.meanings()
     parser.epilog = "\n".join(
         [
             "the usual settings for --set:",
-            *(f"  {key:14} {presets.TINY.meanings()[key]}" for key in USUAL_SETTINGS),
+            *(f"  {key:14} {meanings[key]}" for key in USUAL_SETTINGS),
             "",
             "`minitfm train --list-settings [--preset NAME]` shows every setting, with its value.",
         ]
@@ -86,9 +87,9 @@ def list_settings(arguments: Namespace) -> None:
     preset = arguments.preset or "tiny"
     settings = presets.named(preset).changed(settings_in(arguments))
     print(f"The settings of --preset {preset}. Name another preset for its own.", file=sys.stderr)
-    for key, meaning in settings.meanings().items():
-        assignment = f"{key}={settings.flat()[key]}"
-        print(f"{assignment:26} {meaning}")
+    meanings = settings.meanings()
+    for key, value in settings.built_in().items():
+        print(f"{key}={value}".ljust(26), meanings[key])
 
 
 def run(arguments: Namespace) -> int:

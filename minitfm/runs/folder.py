@@ -321,9 +321,10 @@ def folder_for(out: str | Path | None, name: str, resume: bool) -> RunFolder:
     """`out`, or the first free one of runs/NAME, runs/NAME-2, ...; to resume, the last saved."""
     if out:
         return RunFolder(Path(out).expanduser())
-    for run in reversed(saved_runs()) if resume else ():
-        if re.fullmatch(rf"{re.escape(name)}(-\d+)?", run.path.name):
-            return run
+    if resume:
+        for run in reversed(saved_runs()):
+            if re.fullmatch(rf"{re.escape(name)}(-\d+)?", run.path.name):
+                return run
     taken, free, number = None, Path("runs", name), 1
     while not is_empty(free):
         number += 1

@@ -65,9 +65,8 @@ def test_training_and_translating_run_the_path(tmp_path):
 
     idle = {name for path in PATH for name in functions_in(path) if (str(path), name) not in ran}
     idle = {name for name in idle if not re.search(r"\.__(?!init|call|add)|^op$|^Op.__init", name)}
-    excused = set(named_in("Functions that a default run skips")) - {
-        "__sub__"
-    }  # as are all special methods
+    excused = set(named_in("Functions that a default run skips"))
+    excused -= {"__sub__"}  # as are all special methods
     assert {
         name.split(".")[0] if name.split(".")[0] in excused else name for name in idle
     } == excused
